@@ -1,0 +1,101 @@
+"""What a query asks for. Any text is a query."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from . import labels, words
+from .vocabulary import FUNCTION_CHARACTERS, FUNCTION_WORDS, SMALL_TALK
+
+MAX_QUERY_CHARS = 2_000
+MAX_TERMS = 32
+# One character of Chinese may be a word, but is more often half of one.
+CHARACTER_WEIGHT = 0.3
+
+_QUOTED = re.compile(r'["“「]([^"“”「」]+)["”」]')
+_FUNCTION_TERMS = frozenset(words.terms(FUNCTION_WORDS))
+_SMALL_TALK_TERMS = frozenset(words.terms(SMALL_TALK))
+
+
+@dataclass(frozen=True)
+class Query:
+    weights: dict[str, float]  # by term
+    dates: tuple[str, ...] = ()
+    phrases: tuple[str, ...] = ()  # a hit holds every one
+
+    @property
+    def speakers(self) -> list[str]:
+        """Any word may turn out to be someone's name."""
+        return [labels.speaker(term) for term in self.weights]
+
+    @property
+    def required(self) -> list[str]:
+        found = (term for phrase in self.phrases for term in words.required_terms(phrase))
+        return list(dict.fromkeys(found))[:MAX_TERMS]
+
+    def admits(self, text: str) -> bool:
+        return not self.phrases or all(map(words.literal(text).__contains__, self.phrases))
+
+
+def parse(text: str) -> Query:
+    text = _ends(text)
+    phrases = tuple(filter(None, map(words.literal, _QUOTED.findall(text))))
+    weights = _weigh(text) or dict.fromkeys(words.terms(text), 1.0)
+    return Query(_strongest(weights, MAX_TERMS), _dates(text), phrases)
+
+
+def subject_of(message: str, max_terms: int) -> Query:
+    """What a message that was not written as a query is about. Small talk is about nothing."""
+    message = _ends(message)
+    weights = _weigh(message)
+    if all(weight < 1 or term in _SMALL_TALK_TERMS for term, weight in weights.items()):
+        return Query({})
+    return Query(_strongest(weights, max_terms), _dates(message))
+
+
+def _ends(text: str) -> str:
+    """The question that goes with a long paste stands before it or after it."""
+    half = MAX_QUERY_CHARS // 2
+    return text if len(text) <= MAX_QUERY_CHARS else f"{text[:half]} {text[-half:]}"
+
+
+def _dates(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(labels.dates_in(words.fold(text))))[:6]
+
+
+def _weigh(text: str) -> dict[str, float]:
+    alone = {token["run"] for token in words.TOKEN.finditer(text)}
+    weights = {}
+    for term in words.terms(text):
+        if term in _FUNCTION_TERMS or FUNCTION_CHARACTERS.issuperset(term):
+            continue
+        weak = words.is_unspaced(term) and (len(term) == 1 or FUNCTION_CHARACTERS & set(term))
+        weights[term] = CHARACTER_WEIGHT if weak and term not in alone else 1.0
+    return weights
+
+
+def _strongest(weights: dict[str, float], limit: int) -> dict[str, float]:
+    # Before the index is asked, length is the best guess at rarity.
+    return dict(sorted(weights.items(), key=lambda item: (-item[1], -len(item[0])))[:limit])
+
+
+def highlight(text: str, query: str) -> list[tuple[str, bool]]:
+    """`text` in pieces, each with whether it matches `query`. The pieces are not escaped."""
+    parsed = parse(query)
+    wanted = {term for term, weight in parsed.weights.items() if weight == 1}
+    marked = [False] * len(text)
+    for start, end in _matches(text, wanted.union(parsed.required)):
+        marked[start:end] = [True] * (end - start)
+    edges = [i for i in range(len(text)) if i == 0 or marked[i] != marked[i - 1]]
+    return [(text[a:b], marked[a]) for a, b in zip(edges, [*edges[1:], None], strict=False)]
+
+
+def _matches(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
+    for token in words.TOKEN.finditer(text):
+        if run := token["run"]:
+            for grams in (run, words.bigrams(run)):
+                for start, gram in enumerate(grams, token.start()):
+                    if words.fold(gram) in wanted:
+                        yield start, start + len(gram)
+        elif not wanted.isdisjoint(words.terms(token[0])):
+            yield token.span()
