@@ -39,6 +39,11 @@ class Setup(BaseEvent, frozen=True, kw_only=True, tag="setup"):
     output_limit: int | None = None
     cache_lifetime: str = ""
 
+    @property
+    def guided(self) -> bool:
+        """Whether the model is told about windows, with tools and notices."""
+        return self.offers("new_context")
+
     def offers(self, tool: str) -> bool:
         return any(spec.name == tool for spec in self.tools)
 
@@ -61,6 +66,10 @@ class User(Excerptable, frozen=True, kw_only=True, tag="user"):
     queued: bool = False  # joins the surface only with its Delivery
     steer: bool = False
 
+    @property
+    def images(self) -> tuple[FileRef, ...]:
+        return tuple(file for file in self.files if file.is_image)
+
 
 class Assistant(BaseEvent, frozen=True, kw_only=True, tag="assistant"):
     parts: tuple[Part, ...]
@@ -71,6 +80,7 @@ class Assistant(BaseEvent, frozen=True, kw_only=True, tag="assistant"):
     usage: Usage | None = None
     request_digest: str = ""  # empty for an imported reply
     opaque: dict[str, Any] = {}
+    length: int | None = None  # of the original, in a carried copy that holds only an excerpt
 
     @property
     def text(self) -> str:
@@ -94,6 +104,12 @@ class ToolResult(Excerptable, frozen=True, kw_only=True, tag="tool_result"):
 
 class Quote(Excerptable, frozen=True, kw_only=True, tag="quote"):
     """A tool call and its result, carried in a tail as plain text."""
+
+    intro: str
+
+    @property
+    def visible(self) -> str:
+        return self.intro + super().visible
 
 
 class Notice(BaseEvent, frozen=True, kw_only=True, tag="notice"):
@@ -119,6 +135,7 @@ class Rewind(BaseEvent, frozen=True, kw_only=True, tag="rewind"):
     """Takes back the conversation from `first_seq` up to here."""
 
     first_seq: int
+    seqs: tuple[int, ...]  # the events taken back; settings and the user's own edits stay
 
 
 class NoteWrite(BaseEvent, frozen=True, kw_only=True, tag="note"):
@@ -247,6 +264,7 @@ class Checkpoint(BaseEvent, frozen=True, kw_only=True, tag="checkpoint"):
     first_seq: int  # the range that it shadows
     last_seq: int
     tail: tuple[Message, ...]
+    images: tuple[FileRef, ...] = ()  # those of a request that `text` carries
     tokens_before: int
     tokens_after: int
     millis: float = 0

@@ -46,8 +46,10 @@ def as_entry(message: Message | Checkpoint) -> Entry:
         case Assistant() | ToolResult():
             return message
         case User():
-            return Prompt(message.visible, tuple(file for file in message.files if file.is_image))
-        case Notice() | Checkpoint():
+            return Prompt(message.visible, message.images)
+        case Checkpoint():
+            return Prompt(message.text, message.images)
+        case Notice():
             return Prompt(message.text)
         case _:
             return Prompt(message.visible)

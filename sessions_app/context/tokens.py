@@ -1,16 +1,19 @@
-"""Token estimates. A provider's reports calibrate them (see meter.py)."""
+"""Token estimates. A provider's reports calibrate them (see calibration.py)."""
 
 from base64 import b64decode
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from importlib.resources import files
 from threading import Lock
+from typing import TypeVar
 
 import msgspec
 import tiktoken
 
 from .events import Assistant, Checkpoint, Event, Excerptable, Notice, Quote, Setup, User
 from .parts import ToolCall
+
+E = TypeVar("E", bound=Event | Quote)
 
 MESSAGE_OVERHEAD = 4
 CALL_OVERHEAD = 10
@@ -94,12 +97,12 @@ def fits(text: str, max_tokens: int) -> bool:
 def estimate(event: Event | Quote) -> int:
     """What an event adds to a request."""
     match event:
-        case User():
-            images = sum(file.tokens for file in event.files if file.is_image)
-            return MESSAGE_OVERHEAD + count(event.visible) + images
+        case User() | Checkpoint():
+            text = event.visible if isinstance(event, User) else event.text
+            return MESSAGE_OVERHEAD + count(text) + sum(image.tokens for image in event.images)
         case Excerptable():
             return MESSAGE_OVERHEAD + count(event.visible)
-        case Notice() | Checkpoint():
+        case Notice():
             return MESSAGE_OVERHEAD + count(event.text)
         case Assistant():
             return MESSAGE_OVERHEAD + sum(
@@ -117,3 +120,7 @@ def estimate(event: Event | Quote) -> int:
             )
         case _:
             return 0
+
+
+def priced(event: E) -> E:
+    return msgspec.structs.replace(event, tokens=estimate(event))

@@ -1,0 +1,58 @@
+"""How much of each thing a fresh window can hold, in estimated tokens."""
+
+from .budget import budget_for
+from .errors import Refused
+from .parts import Value
+from .state import State
+from .tokens import count
+
+# A checkpoint's opening lines and headings, and the notice that follows its tail.
+FRAME_TOKENS = 130
+SMALLEST_BODY_TOKENS = 400
+MAX_SUMMARY_TOKENS = 4000
+
+
+class Room(Value, frozen=True, kw_only=True):
+    target: int  # what a new window may open with, after the fixed prefix
+    most: int  # what it may open with if the open work needs more
+    tail: int
+    step: int
+    paste: int
+    pins: int  # still free
+    handoff: int
+    summary: int
+    recall: int
+
+
+def room_in(state: State) -> Room:
+    setup, scale = state.setup, state.standing.scale
+    budget = budget_for(setup)
+    uncharged = 0 if setup.options.scope == "total" else round(setup.tokens * scale)
+    point = budget.rollover_point(uncharged) / scale
+    fixed = setup.tokens + FRAME_TOKENS
+    target, most = int(point / 2) - fixed, int(point * 0.95) - fixed
+    step = int(budget.step_tokens / scale)
+    pinned = sum(count(pin.text) for pin in state.standing.pins)
+    return Room(
+        target=target,
+        most=most,
+        tail=int(budget.tail_tokens / scale),
+        step=step,
+        paste=max(most - step - pinned - FRAME_TOKENS, most // 3),
+        pins=int(budget.pin_tokens / scale) - pinned,
+        handoff=max(target - pinned, most // 5),
+        summary=min(max((target - pinned) // 2, most // 6), MAX_SUMMARY_TOKENS),
+        recall=int(budget.recall_tokens / scale),
+    )
+
+
+def check_prefix_fits(state: State) -> None:
+    setup = state.setup
+    uncharged = 0 if setup.options.scope == "total" else setup.tokens
+    point = budget_for(setup).rollover_point(uncharged)
+    if setup.tokens + SMALLEST_BODY_TOKENS > point:
+        raise Refused(
+            f"The system prompt and tools take {setup.tokens:,} tokens and a conversation needs "
+            f"{SMALLEST_BODY_TOKENS} more, but this window is full at {point:,}. Choose a larger "
+            "window or token limit, shorter instructions or fewer tools."
+        )
