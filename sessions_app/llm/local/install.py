@@ -43,11 +43,17 @@ def start(model: str) -> None:
 
 
 def progress(model: str) -> Progress:
-    if _saved(model).running:
-        with suppress(Timeout), _lock(model).acquire(blocking=False):
-            if _saved(model).running:
-                return INTERRUPTED
-    return _saved(model)
+    state = _saved(model)
+    if state.running:
+        try:
+            with _lock(model).acquire(blocking=False):
+                state = _saved(model)  # it may have ended since we looked
+        except Timeout:
+            return state
+    if (weights := paths.weights(model)).is_file():
+        size = weights.stat().st_size
+        return Progress("ready", size, size)
+    return INTERRUPTED if state.running else state
 
 
 def ensure(model: str) -> Path:
@@ -64,15 +70,22 @@ def _install(model: str, lock: ExitStack) -> None:
     source, target = paths.on_disk(model) or model, paths.weights(model)
     log = paths.kept(model, ".install.log")
     env = {"HF_HUB_DISABLE_TELEMETRY": "1"}
+    failure = f"The installation of {model} stopped. See {log}, then start it again."
     with lock, child.spawn("installer", source, target, log=log, env=env) as process:
         assert process.stdout
         for line in process.stdout:
-            # On a full disk, let the installer fail and clean up. Its last line then fits.
-            with suppress(OSError):
-                _save(model, msgspec.json.decode(line, type=Progress))
-        if process.wait():
-            error = f"The installation of {model} stopped. See {log}, then start it again."
-            _save(model, Progress("failed", error=error))
+            state = msgspec.json.decode(line, type=Progress)
+            if state.error:
+                failure = state.error
+            else:
+                with suppress(OSError):  # a full disk is for the installer to report
+                    _save(model, state)
+        process.wait()
+        # The outcome comes last, so that whoever sees a failure can start again at once.
+        if target.is_file():
+            paths.kept(model, ".json").unlink()
+        else:
+            _save(model, Progress("failed", error=failure))
 
 
 def _lock(model: str) -> FileLock:
@@ -86,14 +99,7 @@ def _save(model: str, state: Progress) -> None:
 
 
 def _saved(model: str) -> Progress:
-    if (weights := paths.weights(model)).is_file():
-        size = weights.stat().st_size
-        return Progress("ready", size, size)
     try:
-        state = msgspec.json.decode(paths.kept(model, ".json").read_bytes(), type=Progress)
-    except (FileNotFoundError, msgspec.DecodeError):
+        return msgspec.json.decode(paths.kept(model, ".json").read_bytes(), type=Progress)
+    except (OSError, msgspec.DecodeError):
         return Progress("absent")
-    # Ready with no file: the user has deleted it, or it arrived between our two looks.
-    if state.stage == "ready" and not weights.is_file():
-        return Progress("absent")
-    return state

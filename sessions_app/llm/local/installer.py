@@ -43,8 +43,6 @@ def main(source: str, target: str) -> None:
     except OSError as error:
         advice = "Check that the disk is writable and has room, then try again."
         report(Progress("failed", error=f"Cannot install {source}: {error}. {advice}"))
-    else:
-        report(Progress("ready"))
 
 
 if __name__ == "__main__":
