@@ -1,6 +1,6 @@
 """Ranked search over what was said in sessions. docs/search.md describes it."""
 
-from .finding import Hit, find, find_everywhere, rank_texts
+from .finding import Hit, find, find_everywhere, find_related, rank_texts
 from .index import add, drop, remove
 from .passages import role_of, text_of
 from .query import highlight
@@ -11,6 +11,7 @@ __all__ = [
     "drop",
     "find",
     "find_everywhere",
+    "find_related",
     "highlight",
     "rank_texts",
     "remove",

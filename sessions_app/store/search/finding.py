@@ -1,7 +1,8 @@
 """A search: ask the index who holds each term, read the likeliest passages, and rank them."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from math import sqrt
 from typing import Any
 from uuid import UUID
@@ -10,12 +11,20 @@ from msgspec.structs import asdict
 
 from sessions_app.models import Session
 
-from . import index, ranking, words
+from . import index, labels, ranking, words
 from .passages import Passage, split
-from .query import Query, parse
+from .query import Query, parse, subject_of
 from .ranking import Term
 
-MAX_HOLDERS = 3_000
+# A term in more passages than this is common: it is not followed to every one of them.
+SEARCH_HOLDERS = 3_000
+RECALL_HOLDERS = 400
+PHRASE_CANDIDATES = 10_000
+# A speaker's name in the text is mostly someone else addressing them.
+MENTION_WEIGHT = 0.2
+# Recall is unasked for, so a hit must be unlikely by chance, and not far behind the best.
+RECALL_RARITY = 0.5
+RECALL_SHARE_OF_BEST = 0.4
 
 
 class Hit(Passage, frozen=True, kw_only=True):
@@ -25,35 +34,120 @@ class Hit(Passage, frozen=True, kw_only=True):
 
 def find(session: Session, query: str, limit: int = 10, exclude: Collection[int] = ()) -> list[Hit]:
     """The best passages of one session, leaving out the events whose seq is in `exclude`."""
-    return _search(index.session_scope(session), parse(query), limit, exclude)
+    return Search(index.session_scope(session), parse(query), exclude).hits(limit)
 
 
 def find_everywhere(user: Any, query: str, limit: int = 10) -> list[Hit]:
-    return _search(index.user_scope(user), parse(query), limit, ())
+    return Search(index.user_scope(user), parse(query)).hits(limit)
 
 
-def _search(scope: index.Scope, query: Query, limit: int, exclude: Collection[int]) -> list[Hit]:
-    hidden = index.ids_of(scope, exclude)
-    weights = query.weights | dict.fromkeys([*query.dates, *query.speakers], 1.0)
-    terms = {}
-    for name, ids in zip(
-        weights, index.holding(scope, [[t] for t in weights], MAX_HOLDERS), strict=True
-    ):
-        holders = len(ids) if len(ids) < MAX_HOLDERS else sqrt(MAX_HOLDERS * scope.size)
-        terms[name] = Term(
-            weights[name] * ranking.rarity(holders, scope.size),
-            dict.fromkeys(set(ids) - hidden, 1.0),
+def find_related(
+    session: Session, message: str, limit: int, exclude: Collection[int] = ()
+) -> list[Hit]:
+    """Only the strong hits for what a message is about, at a cost that has a low bound."""
+    if not (query := subject_of(message)).weights:
+        return []
+    scope = index.session_scope(session)
+    hits = Search(scope, query, exclude, thorough=False).hits(limit)
+    floor = RECALL_RARITY * ranking.rarity(1, scope.size)
+    return [hit for hit in hits if hit.score >= max(floor, RECALL_SHARE_OF_BEST * hits[0].score)]
+
+
+class Search:
+    def __init__(
+        self, scope: index.Scope, query: Query, exclude: Collection[int] = (), thorough: bool = True
+    ) -> None:
+        self.scope, self.query = scope, query
+        self.hidden = index.ids_of(scope, exclude)
+        self.terms: dict[str, Term] = {}
+        self.passages: dict[int, Passage] = {}
+        common = self._look_up(SEARCH_HOLDERS if thorough else RECALL_HOLDERS)
+        if common and thorough:
+            self._meet(common)
+
+    def hits(self, limit: int) -> list[Hit]:
+        pool = 2 * limit + 30
+        ids = set(islice(self._literal(pool), pool) if self.query.phrases else self._likely(pool))
+        terms = self.terms.values()
+        ranked = ranking.without_repeats(ranking.scores(terms, ids), self.passages, terms)
+        found = (
+            Hit(**asdict(self.passages[id]), session_id=session_id, score=ranked[id])
+            for id in self._distinct(ranking.top(ranked, pool))
+            if (session_id := self.scope.session_of(id))
         )
-    pool = ranking.top(ranking.own_scores(terms.values()), 3 * limit + 50)
-    rows = index.load(pool)
-    scores = ranking.scores(
-        terms.values(), {id for id, (_, p) in rows.items() if query.admits(p.text)}
-    )
-    return [
-        Hit(**asdict(rows[id][1]), session_id=session_id, score=scores[id])
-        for id in ranking.top(scores, limit)
-        if (session_id := scope.session_of(id))
-    ]
+        return list(islice(found, limit))
+
+    def _look_up(self, max_holders: int) -> list[str]:
+        """Weigh each term by its rarity, and return the common ones."""
+        asked = {word: Term(weight, {}) for word, weight in self.query.weights.items()}
+        asked |= {labels.speaker(word): Term(t.weight, {}, "speaker") for word, t in asked.items()}
+        asked |= {date: Term(1, {}, "date") for date in self.query.dates}
+        common = []
+        holders = index.holding(self.scope, [[name] for name in asked], max_holders)
+        for (name, term), ids in zip(asked.items(), holders, strict=True):
+            count: float = len(ids)
+            if count == max_holders:
+                common.append(name)
+                count = sqrt(max_holders * self.scope.size)  # between its two bounds
+            if count:
+                term.weight *= ranking.rarity(count, self.scope.size)
+                term.strengths = dict.fromkeys(set(ids) - self.hidden, 1.0)
+                self.terms[name] = term
+        for name, term in self.terms.items():
+            if labels.speaker(name) in self.terms:
+                term.weight *= MENTION_WEIGHT
+        return common
+
+    def _meet(self, common: list[str]) -> None:
+        """Find where the common terms meet, with each other and with the rarest term."""
+        rarest = max(self.terms, key=lambda name: self.terms[name].weight)
+        groups = [common] if rarest in common else [[rarest, name] for name in common[:4]]
+        holders = index.holding(self.scope, groups, SEARCH_HOLDERS, newest=True)
+        for group, ids in zip(groups, holders, strict=True):
+            for name in group:
+                self.terms[name].strengths |= dict.fromkeys(set(ids) - self.hidden, 1.0)
+
+    def _likely(self, pool: int) -> Iterator[int]:
+        own = ranking.own_scores(self.terms.values())
+        ids = set(ranking.top(own, pool))
+        ids |= {id - distance for id in ids for distance in (-2, -1, 1)} - self.hidden
+        if not self.query.is_sentence:
+            ids &= own.keys()
+        for id in self._read(ranking.top(ranking.scores(self.terms.values(), ids), pool)):
+            # What matches nothing itself may still be the answer, if it begins a message.
+            if id in own or self.passages[id].offset == 0:
+                yield id
+
+    def _literal(self, batch: int) -> Iterator[int]:
+        [ids] = index.holding(self.scope, [self.query.required], PHRASE_CANDIDATES, newest=True)
+        own = ranking.own_scores(self.terms.values())
+        waiting = ranking.top({id: own.get(id, 0) for id in set(ids) - self.hidden}, len(ids))
+        while waiting:
+            read, waiting, batch = self._read(waiting[:batch]), waiting[batch:], 2 * batch
+            yield from (id for id in read if self.query.admits(self.passages[id].text))
+
+    def _read(self, ids: list[int]) -> list[int]:
+        """Load passages, and put exact strengths in place of the guesses."""
+        keyed = [(index.key(name), term) for name, term in self.terms.items()]
+        for id, (keys, passage) in index.load(ids).items():
+            self.passages[id] = passage
+            length = keys.count(" ")
+            for key, term in keyed:
+                if count := keys.count(key):
+                    term.strengths[id] = (
+                        ranking.strength(count, length) if term.kind == "word" else 1
+                    )
+        return [id for id in ids if id in self.passages]
+
+    def _distinct(self, ids: list[int]) -> Iterator[int]:
+        """Skip a passage that matches only where it overlaps a better one."""
+        given: set[int] = set()
+        for id in ids:
+            passage = self.passages[id]
+            rest = passage.outside([self.passages[near] for near in given & {id - 1, id + 1}])
+            if rest == passage.text or self.query.touches(rest):
+                given.add(id)
+                yield id
 
 
 def rank_texts(query: str, texts: Mapping[str, str]) -> list[tuple[str, str]]:

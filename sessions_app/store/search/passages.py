@@ -1,7 +1,7 @@
 """What of an event is searched, and how a long text is cut up."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from sessions_app.context.codec import scrub
@@ -33,10 +33,22 @@ class Passage(Value, frozen=True, kw_only=True, omit_defaults=True):
     copy: bool = False  # may repeat a file
 
     def terms(self) -> list[str]:
-        names = words.terms(self.name)
-        if self.role in ("user", "assistant"):
-            names = list(map(labels.speaker, names))
-        return words.terms(self.text) + names + labels.dated(self.at)
+        found = words.terms(self.text) + labels.dated(self.at)
+        if self.role == "file":
+            found += words.terms(self.name)
+        elif self.role != "tool":
+            found += map(labels.speaker, words.required_terms(self.name))
+        return found
+
+    def outside(self, others: Iterable["Passage"]) -> str:
+        """The text that adjacent passages do not share."""
+        start, end = 0, len(self.text)
+        for other in others:
+            if other.seq == self.seq and other.offset < self.offset:
+                start = max(other.offset + len(other.text) - self.offset, 0)
+            elif other.seq == self.seq:
+                end = other.offset - self.offset
+        return self.text[start:end]
 
 
 def role_of(event: Event) -> str:

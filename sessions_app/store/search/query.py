@@ -9,11 +9,13 @@ from .vocabulary import FUNCTION_CHARACTERS, FUNCTION_WORDS, SMALL_TALK
 
 MAX_QUERY_CHARS = 2_000
 MAX_TERMS = 32
+MAX_SUBJECT_TERMS = 16
 # One character of Chinese may be a word, but is more often half of one.
 CHARACTER_WEIGHT = 0.3
+KEYWORD_CHARACTERS = 4
 
 _QUOTED = re.compile(r'["“「]([^"“”「」]+)["”」]')
-_FUNCTION_TERMS = frozenset(words.terms(FUNCTION_WORDS))
+_FUNCTION_TERMS = frozenset(map(words.stem, FUNCTION_WORDS))
 _SMALL_TALK_TERMS = frozenset(words.terms(SMALL_TALK))
 
 
@@ -22,11 +24,7 @@ class Query:
     weights: dict[str, float]  # by term
     dates: tuple[str, ...] = ()
     phrases: tuple[str, ...] = ()  # a hit holds every one
-
-    @property
-    def speakers(self) -> list[str]:
-        """Any word may turn out to be someone's name."""
-        return [labels.speaker(term) for term in self.weights]
+    is_sentence: bool = False  # plain words, as opposed to keywords
 
     @property
     def required(self) -> list[str]:
@@ -36,21 +34,35 @@ class Query:
     def admits(self, text: str) -> bool:
         return not self.phrases or all(map(words.literal(text).__contains__, self.phrases))
 
+    def touches(self, text: str) -> bool:
+        if self.phrases:
+            return self.admits(text)
+        return not self.weights.keys().isdisjoint(words.terms(text))
+
 
 def parse(text: str) -> Query:
     text = _ends(text)
-    phrases = tuple(filter(None, map(words.literal, _QUOTED.findall(text))))
     weights = _weigh(text) or dict.fromkeys(words.terms(text), 1.0)
-    return Query(_strongest(weights, MAX_TERMS), _dates(text), phrases)
+    is_sentence = _is_sentence(_QUOTED.sub(" ", text))
+    # Within a sentence, quotation marks are punctuation.
+    phrases = () if is_sentence else tuple(filter(None, map(words.literal, _QUOTED.findall(text))))
+    return Query(_strongest(weights, MAX_TERMS), _dates(text), phrases, is_sentence)
 
 
-def subject_of(message: str, max_terms: int) -> Query:
+def subject_of(message: str) -> Query:
     """What a message that was not written as a query is about. Small talk is about nothing."""
     message = _ends(message)
     weights = _weigh(message)
     if all(weight < 1 or term in _SMALL_TALK_TERMS for term, weight in weights.items()):
         return Query({})
-    return Query(_strongest(weights, max_terms), _dates(message))
+    return Query(_strongest(weights, MAX_SUBJECT_TERMS), _dates(message), is_sentence=True)
+
+
+def _is_sentence(text: str) -> bool:
+    spoken = words.fold(text).split()
+    if len(spoken) > 2 and not FUNCTION_WORDS.isdisjoint(spoken):
+        return True
+    return len(text) > 6 and not FUNCTION_CHARACTERS.isdisjoint(text)
 
 
 def _ends(text: str) -> str:
@@ -64,14 +76,24 @@ def _dates(text: str) -> tuple[str, ...]:
 
 
 def _weigh(text: str) -> dict[str, float]:
-    alone = {token["run"] for token in words.TOKEN.finditer(text)}
-    weights = {}
-    for term in words.terms(text):
-        if term in _FUNCTION_TERMS or FUNCTION_CHARACTERS.issuperset(term):
-            continue
-        weak = words.is_unspaced(term) and (len(term) == 1 or FUNCTION_CHARACTERS & set(term))
-        weights[term] = CHARACTER_WEIGHT if weak and term not in alone else 1.0
+    weights: dict[str, float] = {}
+    for token in words.TOKEN.finditer(words.unaccented(text)):
+        if run := token["run"]:
+            weights = _weigh_run(run) | weights
+        else:
+            weights |= {term: 1 for term in words.terms(token[0]) if term not in _FUNCTION_TERMS}
     return weights
+
+
+def _weigh_run(run: str) -> dict[str, float]:
+    if len(run) <= 2:
+        return {run: 1}
+    characters = run if len(run) > KEYWORD_CHARACTERS else ""
+    return {
+        term: 1 if len(term) == 2 and FUNCTION_CHARACTERS.isdisjoint(term) else CHARACTER_WEIGHT
+        for term in [*words.bigrams(run), *characters]
+        if not FUNCTION_CHARACTERS.issuperset(term)
+    }
 
 
 def _strongest(weights: dict[str, float], limit: int) -> dict[str, float]:
@@ -82,7 +104,7 @@ def _strongest(weights: dict[str, float], limit: int) -> dict[str, float]:
 def highlight(text: str, query: str) -> list[tuple[str, bool]]:
     """`text` in pieces, each with whether it matches `query`. The pieces are not escaped."""
     parsed = parse(query)
-    wanted = {term for term, weight in parsed.weights.items() if weight == 1}
+    wanted = {term for term, weight in parsed.weights.items() if weight == 1 or len(term) > 1}
     marked = [False] * len(text)
     for start, end in _matches(text, wanted.union(parsed.required)):
         marked[start:end] = [True] * (end - start)

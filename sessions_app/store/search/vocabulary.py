@@ -1,7 +1,7 @@
 """What the tokeniser knows about particular languages."""
 
 # Indexed, so that a phrase can hold them, but left out of a query that has other words.
-FUNCTION_WORDS = """
+_FUNCTION_WORDS = """
     a about after again all also am an and any are as at be because been before being both but by
     can could d did didn do does doesn doing don during each for from had has have having he her
     here hers him his how i if in into is isn it its just ll m many may me might more most much my
@@ -9,6 +9,7 @@ FUNCTION_WORDS = """
     than that the their theirs them then there these they this those through to too up us ve very
     was wasn we were what when where which while who whom whose why will with would you your yours
 """
+FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
 FUNCTION_CHARACTERS = frozenset(
     "的了是在我你您他她它们和与也就都吗呢吧啊么什这那哪有个些过曾经很还把被给"
 )

@@ -34,7 +34,7 @@ _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = Lock()  # A stemmer keeps state.
 
 
-def _unaccented(text: str) -> str:
+def unaccented(text: str) -> str:
     if text.isascii():
         return text
     return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
@@ -42,7 +42,7 @@ def _unaccented(text: str) -> str:
 
 def fold(text: str) -> str:
     """`text` without case, accents or width."""
-    return text.lower() if text.isascii() else _unaccented(text).casefold().translate(_STROKES)
+    return text.lower() if text.isascii() else unaccented(text).casefold().translate(_STROKES)
 
 
 def literal(text: str) -> str:
@@ -77,7 +77,7 @@ def _name_terms(name: str, depth: int = 0) -> Iterator[str]:
 
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
     found: list[str] = []
-    for token in TOKEN.finditer(_unaccented(chunk)):
+    for token in TOKEN.finditer(unaccented(chunk)):
         if run := token["run"]:
             found += [*run, *bigrams(run)]
         else:
@@ -100,11 +100,6 @@ def terms(text: str) -> list[str]:
 def required_terms(phrase: str) -> list[str]:
     """Terms that a text holding `phrase` has, whatever stands around it."""
     found: list[str] = []
-    for token in _PLAIN_TOKEN.finditer(_unaccented(phrase)):
+    for token in _PLAIN_TOKEN.finditer(unaccented(phrase)):
         found += (bigrams(run) or [run]) if (run := token["run"]) else [stem(token[0])]
     return found
-
-
-def is_unspaced(term: str) -> bool:
-    token = TOKEN.match(term)
-    return bool(token and token["run"])
