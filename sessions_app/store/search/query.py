@@ -97,8 +97,9 @@ def _weigh_run(run: str) -> dict[str, float]:
 
 
 def _strongest(weights: dict[str, float], limit: int) -> dict[str, float]:
-    # Before the index is asked, length is the best guess at rarity.
-    return dict(sorted(weights.items(), key=lambda item: (-item[1], -len(item[0])))[:limit])
+    # Before the index is asked, length is the best guess at rarity. A word has lost its ending.
+    ranked = sorted(weights, key=lambda term: (-weights[term], -len(term) - 2 * term.isalpha()))
+    return {term: weights[term] for term in ranked[:limit]}
 
 
 def highlight(text: str, query: str) -> list[tuple[str, bool]]:
