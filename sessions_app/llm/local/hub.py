@@ -65,7 +65,7 @@ def _room_for(folder: Path, sizes: dict[str, int]) -> tuple[Path, int]:
 def _download(repository: str, folder: Path, sizes: dict[str, int], report: Report) -> None:
     finished, shown, total = 0, 0, sum(sizes.values())
 
-    class Bar(tqdm):  # type: ignore[type-arg]
+    class Bar(tqdm):
         def display(self, *args: Any, **kwargs: Any) -> None:
             nonlocal shown
             # A file may have two bars, for bytes received and bytes written.

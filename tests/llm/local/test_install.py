@@ -1,3 +1,4 @@
+import time
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,17 @@ def test_repository_is_installed_once_however_often_it_is_asked_for(hub, other_a
     assert weights.read_bytes().startswith(b"GGUF")
     assert install.progress(REPOSITORY).stage == "ready"
     assert hub.downloads.count("model.safetensors") == 1
+
+
+def test_progress_gives_the_size_of_the_download(hub):
+    hub.flowing.clear()
+    install.start(REPOSITORY)
+    while (now := install.progress(REPOSITORY)).running and not now.total_bytes:
+        time.sleep(0.01)
+    hub.flowing.set()
+    install.ensure(REPOSITORY)
+
+    assert now == install.Progress("downloading", 0, len(hub.files["model.safetensors"]))
 
 
 def test_download_cut_off_by_a_crash_can_be_started_again(hub, other_app, tmp_path):
