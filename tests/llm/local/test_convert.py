@@ -36,8 +36,10 @@ def post(model, path, **body):
 )
 def test_converted_model_predicts_what_the_original_does(make_gguf, options, frequencies):
     prompt = np.random.default_rng(1).integers(256, size=40).tolist()
+    # Half a UTF-8 character would come with no probabilities. They are taken before the grammar.
+    one_letter = {"n_predict": 1, "grammar": 'root ::= "a"'}
 
-    answer = post(make_gguf(**options), "completion", prompt=prompt, n_predict=1, n_probs=50)
+    answer = post(make_gguf(**options), "completion", prompt=prompt, n_probs=50, **one_letter)
 
     top = answer["completion_probabilities"][0]["top_logprobs"]
     expected = tiny_model.next_token_logprobs(prompt, frequencies)[[token["id"] for token in top]]
