@@ -1,88 +1,60 @@
-"""Call a model. Importing this is cheap: the SDKs load on first use, or in `warm_up`."""
+"""Call a model. Importing this is cheap: the libraries load in `warm_up`, or on first use."""
 
 import asyncio
-from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
 
+from sessions_app.context.errors import Refused
 from sessions_app.context.events import Assistant
 from sessions_app.context.request import Request
 
 from . import errors
 from .endpoint import Endpoint
-from .fitting import Rules, fit
 
-CONNECT_SECONDS = 5.0
-FIRST_TOKEN_SECONDS = 600.0
-STALL_SECONDS = 300.0
+if TYPE_CHECKING:
+    from .connection import Connection
+    from .messages import OnDelta
 
-OnDelta = Callable[[Literal["text", "reasoning"], str], None]
-
-_connections: dict[Endpoint, Any] = {}
+_connections: dict[Endpoint, "Connection"] = {}
 
 
+async def complete(
+    endpoint: Endpoint, request: Request, on_delta: "OnDelta", images: Mapping[str, bytes]
+) -> Assistant:
+    """Stream one reply, or raise ProviderError. Cancelling the task closes the connection."""
+    if endpoint.kind == "local":
+        endpoint = replace(endpoint, base_url=await asyncio.to_thread(_serve, endpoint.model))
+    if endpoint not in _connections:
+        errors.check_usable(endpoint)
+        opened = await asyncio.to_thread(_open, endpoint)  # Imports would block the loop.
+        _connections.setdefault(endpoint, opened)
+    return await _connections[endpoint].complete(request, on_delta, images)
+
+
+@cache
 def warm_up(kind: str) -> None:
-    from . import connection, messages  # noqa: F401
+    """Load what a first call would. Nothing is sent."""
+    _open(Endpoint(kind, kind, "warm/up", "http://127.0.0.1"))
 
 
 async def close() -> None:
     while _connections:
-        await _connections.popitem()[1][1].aclose()
+        _, connection = _connections.popitem()
+        await connection.http.aclose()
 
 
-async def complete(
-    endpoint: Endpoint, request: Request, on_delta: OnDelta, images: Mapping[str, bytes]
-) -> Assistant:
-    import httpx2
-    from pydantic_ai import exceptions as ai
-    from pydantic_ai.direct import model_request_stream
+def _open(endpoint: Endpoint) -> "Connection":
+    from .connection import Connection
 
-    from . import connection, messages
+    return Connection(endpoint)
 
-    errors.check_usable(endpoint)
-    http = httpx2.AsyncClient(timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS))
-    model = connection.connect(endpoint, http)
-    setup = request.setup
-    rules = Rules(
-        str(endpoint), bool(setup.tools), user_leads=endpoint.protocol in ("anthropic", "google")
-    )
-    fitted = fit(request.messages, rules)
-    settings: Any = {}
-    if cap := setup.output_limit or (endpoint.kind == "anthropic" and 16384):
-        settings["max_tokens"] = min(cap, request.room or cap)
+
+def _serve(model: str) -> str:
+    from .local import server
+
     try:
-        async with (
-            http,
-            asyncio.timeout(FIRST_TOKEN_SECONDS) as deadline,
-            model_request_stream(
-                model,
-                messages.history(fitted, images),
-                model_settings=settings,
-                model_request_parameters=messages.parameters(setup),
-            ) as stream,
-        ):
-            async for event in stream:
-                deadline.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
-                kind, text = messages.delta(event)
-                if text:
-                    on_delta(kind, text)
-    except TimeoutError:
-        raise errors.stalled(endpoint) from None
-    except ai.ModelConnectionError as error:
-        raise (errors.unreachable if error.phase == "connect" else errors.cut_short)(
-            endpoint
-        ) from None
-    except ai.ModelAPIError as error:
-        status = getattr(error, "status_code", None)
-        raise errors.classify(
-            endpoint, status, error.body or error.message, error.retry_after
-        ) from None
-    response = stream.get()
-    if response.state != "complete":
-        raise errors.cut_short(endpoint)
-    ids = {
-        call.id
-        for entry in request.messages
-        if isinstance(entry, Assistant)
-        for call in entry.calls
-    }
-    return messages.reply(response, str(endpoint), ids)
+        return server.base_url(model)
+    except Refused as refusal:
+        raise errors.ProviderError("fatal", str(refusal)) from refusal

@@ -82,11 +82,15 @@ class Endpoint:
         url = (self.base_url or KINDS[self.kind].default_url).rstrip("/")
         if self.protocol in ("anthropic", "google"):
             return url.removesuffix("/v1").removesuffix("/v1beta")
-        return url if urlsplit(url).path else f"{url}/v1"
+        return url if "/" in url.partition("://")[2] else f"{url}/v1"
 
     @property
     def is_official(self) -> bool:
         return self.url == KINDS[self.kind].default_url
+
+    @property
+    def is_loopback(self) -> bool:
+        return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
 
 
 def from_environment(prefix: str, model: str) -> Endpoint:

@@ -6,11 +6,15 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from sessions_app.context.codec import scrub
+
 from .endpoint import KINDS, Endpoint
 
 ErrorKind = Literal["overflow", "transient", "unreachable", "no_tools", "fatal"]
 
 MAX_QUOTE_CHARS = 400
+MAX_READ_CHARS = 20_000
+WINDOW_SIZES = range(256, 100_000_001)  # Any other number is a placeholder, or no window at all.
 
 
 class ProviderError(Exception):
@@ -28,6 +32,7 @@ class ProviderError(Exception):
         self.kind = kind
         self.retry_after = retry_after
         self.window = window
+        self.refusal = ""  # the provider's own words, which may say how to mend the request
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -106,6 +111,8 @@ def _address(endpoint: Endpoint) -> str:
 
 
 def unreachable(endpoint: Endpoint) -> ProviderError:
+    if endpoint.kind == "local":  # Its address is a secret, and the next call starts it again.
+        return ProviderError("unreachable", "The built-in model has stopped. Try again.")
     return ProviderError(
         "unreachable",
         f"Could not reach {endpoint.name} at {_address(endpoint)}. Check that the server is "
@@ -123,6 +130,16 @@ def not_a_model_server(endpoint: Endpoint) -> ProviderError:
 
 def cut_short(endpoint: Endpoint) -> ProviderError:
     return ProviderError("transient", f"The reply from {endpoint.name} broke off. Try again.")
+
+
+def no_stream(endpoint: Endpoint) -> ProviderError:
+    message = f"{endpoint.name} sent no reply. Try again; if it repeats, check its address."
+    return ProviderError("transient", message)
+
+
+def declined(endpoint: Endpoint, reason: object) -> ProviderError:
+    message = f"{endpoint.name} declined to answer. Reword your message, or choose another model."
+    return ProviderError("fatal", message + _quote(endpoint, reason))
 
 
 def stalled(endpoint: Endpoint) -> ProviderError:
@@ -147,19 +164,26 @@ def _innermost_message(body: object) -> str:
     return str(body or "")
 
 
+def _redacted(endpoint: Endpoint, text: str) -> str:
+    """Some errors repeat the key. A dummy such as "x" is matched only as a whole word."""
+    key = endpoint.api_key
+    return re.sub(rf"(?<![^\W_]){re.escape(key)}(?![^\W_])", "[key]", text) if key else text
+
+
+def _words(endpoint: Endpoint, body: object) -> str:
+    return " ".join(_redacted(endpoint, _innermost_message(body))[:MAX_READ_CHARS].split())
+
+
 def _quote(endpoint: Endpoint, body: object) -> str:
-    """The provider's own words, as a sentence. Some of them repeat the key."""
-    text = " ".join(_innermost_message(body).split())
-    if endpoint.api_key:
-        text = text.replace(endpoint.api_key, "[key]")
+    text = _words(endpoint, body)
     if not text or text.startswith("<"):  # a proxy's error page
         return ""
-    return f" It said: “{text[:MAX_QUOTE_CHARS].encode(errors='replace').decode()}”"
+    return f" It said: “{scrub(text[:MAX_QUOTE_CHARS])}”"
 
 
 def _named_window(text: str) -> int | None:
     sizes = (int(match[match.lastindex or 0].replace(",", "")) for match in _WINDOW.finditer(text))
-    return next((size for size in sizes if 256 <= size <= 100_000_000), None)
+    return next((size for size in sizes if size in WINDOW_SIZES), None)
 
 
 def _rate_limited(name: str, text: str, quote: str, retry_after: float | None) -> ProviderError:
@@ -179,8 +203,17 @@ def _rate_limited(name: str, text: str, quote: str, retry_after: float | None) -
 def classify(
     endpoint: Endpoint, status: int | None, body: object, retry_after: float | None = None
 ) -> ProviderError:
-    """Read a provider's refusal. An error inside a stream may have no status."""
-    name, text, quote = endpoint.name, str(body)[:20_000], _quote(endpoint, body)
+    """Read a provider's error. One inside a stream may have no status."""
+    text = _redacted(endpoint, str(body))[:MAX_READ_CHARS]
+    error = _classify(endpoint, status, text, _quote(endpoint, body), retry_after)
+    error.refusal = _words(endpoint, body)
+    return error
+
+
+def _classify(
+    endpoint: Endpoint, status: int | None, text: str, quote: str, retry_after: float | None
+) -> ProviderError:
+    name = endpoint.name
 
     def fatal(message: str) -> ProviderError:
         return ProviderError("fatal", message)

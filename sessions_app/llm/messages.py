@@ -1,6 +1,6 @@
 """Our messages as pydantic-ai's, and its reply as ours."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from pydantic_ai.tools import ToolDefinition
 from sessions_app.context.codec import scrub
 from sessions_app.context.events import Assistant, Setup, ToolResult
 from sessions_app.context.parts import Part, Reasoning, Text, ToolCall, Usage
-from sessions_app.context.request import Entry, Prompt
+from sessions_app.context.request import Entry, Prompt, Request
 
 from .fitting import is_whole, unused_id
 
@@ -20,6 +20,8 @@ from .fitting import is_whole, unused_id
 PART_FIELDS = "id", "signature", "provider_name", "provider_details"
 REPLY_FIELDS = "provider_name", "model_name", "canonical_system", "provider_details"
 WINDOW_FULL = "model_context_window_exceeded", "model_length"  # Anthropic, Mistral
+
+OnDelta = Callable[[Literal["text", "reasoning"], str], None]
 
 
 def parameters(setup: Setup) -> ModelRequestParameters:
@@ -37,17 +39,20 @@ def parameters(setup: Setup) -> ModelRequestParameters:
     return ModelRequestParameters(function_tools=tools, instruction_parts=prompt)
 
 
-def history(fitted: Sequence[Entry], images: Mapping[str, bytes]) -> list[ai.ModelMessage]:
+def history(
+    fitted: Sequence[Entry], images: Mapping[str, bytes], flag_failures: bool
+) -> list[ai.ModelMessage]:
+    """Where a protocol has no flag for a failed call, pydantic-ai would wrap its text in JSON."""
     messages: list[ai.ModelMessage] = []
     results: list[ai.ModelRequestPart] = []
     for entry in fitted:
         if isinstance(entry, ToolResult):
             if not results:  # A reply's results travel as one turn.
                 messages.append(ai.ModelRequest(results))
-            outcome: Literal["failed", "success"] = "failed" if entry.failed else "success"
-            results.append(
-                ai.ToolReturnPart(entry.name, entry.visible, entry.call_id, outcome=outcome)
-            )
+            result = ai.ToolReturnPart(entry.name, entry.visible, entry.call_id)
+            if entry.failed and flag_failures:
+                result.outcome = "failed"
+            results.append(result)
         else:
             results = []
             messages.append(
@@ -95,23 +100,33 @@ def delta(event: ai.ModelResponseStreamEvent) -> tuple[Literal["text", "reasonin
     return "text", ""
 
 
-def reply(response: ai.ModelResponse, origin: str, taken_ids: set[str]) -> Assistant:
-    finish = _finish(response)
+def reply(response: ai.ModelResponse, origin: str, request: Request, squeezed: bool) -> Assistant:
+    """`squeezed` says that the output cap was all the room that the provider's window had."""
+    finish = _finish(response, squeezed)
+    taken_ids = {entry.call_id for entry in request.messages if isinstance(entry, ToolResult)}
     parts = list(_parts(response, taken_ids))
-    if finish != "done" and parts and isinstance(last := parts[-1], ToolCall):
-        # A call cut off before its arguments began looks like one that takes none.
-        if last.arguments == "{}" or not is_whole(last.arguments):
-            parts.pop()
-    if not any(isinstance(part, ToolCall) or part.text.strip() for part in parts):
+    if finish != "done" and parts and _may_be_cut_off(parts[-1]):
+        parts.pop()
+    answers = (
+        isinstance(p, ToolCall) or p.text.strip() for p in parts if not isinstance(p, Reasoning)
+    )
+    if finish == "done" and not any(answers):
         parts = []
     opaque = {"origin": origin, **_opaque(response, REPLY_FIELDS)}
     return Assistant(parts=tuple(parts), finish=finish, usage=_usage(response), opaque=opaque)
 
 
-def _finish(response: ai.ModelResponse) -> Literal["done", "limit", "window"]:
+def _may_be_cut_off(part: Part) -> bool:
+    # A call cut off before its arguments began looks like one that takes none.
+    return isinstance(part, ToolCall) and (part.arguments == "{}" or not is_whole(part.arguments))
+
+
+def _finish(response: ai.ModelResponse, squeezed: bool) -> Literal["done", "limit", "window"]:
     if (response.provider_details or {}).get("finish_reason") in WINDOW_FULL:
         return "window"
-    return "limit" if response.finish_reason == "length" else "done"
+    if response.finish_reason == "length":
+        return "window" if squeezed else "limit"
+    return "done"
 
 
 def _parts(response: ai.ModelResponse, taken_ids: set[str]) -> Iterator[Part]:
@@ -150,6 +165,8 @@ def _usage(response: ai.ModelResponse) -> Usage | None:
 
 
 def _cost(response: ai.ModelResponse) -> float | None:
+    if isinstance(charged := (response.provider_details or {}).get("cost"), float):  # OpenRouter
+        return charged
     with suppress(LookupError, ValueError):
         return float(response.cost().total_price)
     return None

@@ -31,6 +31,7 @@ input, output, cached and reasoning. Text that passes the output cap or the wind
     provider.usage              the default for every step's `usage`
     provider.key                the key that it wants; None takes any
     provider.models             the names that it lists
+    provider.pages              JSON to serve by path, such as "/props"
     provider.requests           a `Received` for each request (see received.py)
     provider.violations         breaches of a protocol's rules, each answered with a 400
     provider.wait_for(n)        blocks until n requests have come, and returns the nth

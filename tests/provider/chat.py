@@ -11,6 +11,7 @@ FINISH = {"length": "length", "window": "model_length", "filter": "content_filte
 def _message(item):
     content = item.get("content") or []
     parts = [{"text": content}] if isinstance(content, str) else content
+    details = [detail["text"] for detail in item.get("reasoning_details", [])]
     return Message(
         item["role"],
         "".join(part.get("text", "") for part in parts),
@@ -19,7 +20,7 @@ def _message(item):
             for call in item.get("tool_calls", [])
         ],
         item.get("tool_call_id"),
-        item.get("reasoning_content") or item.get("reasoning") or "",
+        item.get("reasoning_content") or item.get("reasoning") or "".join(details),
         sum("image_url" in part for part in parts),
     )
 
@@ -51,9 +52,13 @@ def overflow(tokens, cap, window):
     return Failure(400, message, code="context_length_exceeded")
 
 
+def code(failure):
+    return failure.code or ("rate_limit_exceeded" if failure.status == 429 else None)
+
+
 def error(failure):
     kind = "server_error" if failure.status >= 500 else "invalid_request_error"
-    return {"error": {"message": failure.message, "type": kind, "code": failure.code}}
+    return {"error": {"message": failure.message, "type": kind, "code": code(failure)}}
 
 
 def stream_error(request, failure):
@@ -71,10 +76,17 @@ def _chunk(request, delta, finish=None):
     }
 
 
+def _thought(request, word):
+    if "plugins" in request.body:  # OpenRouter
+        detail = {"type": "reasoning.text", "text": word, "index": 0}
+        return {"reasoning": word, "reasoning_details": [detail]}
+    return {"reasoning_content": word}
+
+
 def content(request, reply, usage):
     yield _chunk(request, {"role": "assistant", "content": ""})
     for word in words(reply.reasoning):
-        yield Token(_chunk(request, {"reasoning_content": word}))
+        yield Token(_chunk(request, _thought(request, word)))
     for word in words(reply.text):
         yield Token(_chunk(request, {"content": word}))
     for index, call in enumerate(reply.calls):

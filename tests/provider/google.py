@@ -96,7 +96,7 @@ def content(request, reply, usage):
     for word in words(reply.text):
         yield Token(_chunk(request, {"text": word}))
     for index, call in enumerate(reply.calls):
-        with suppress(ValueError):  # Calls come whole or not at all.
+        with suppress(ValueError, TypeError):  # Calls come whole or not at all.
             part = {"functionCall": {"id": call.id, "name": call.name, "args": {**call.args}}}
             signature = {} if index else {"thoughtSignature": sign(call.name)}
             yield Token(_chunk(request, part | signature))

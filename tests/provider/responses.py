@@ -1,6 +1,6 @@
 """OpenAI Responses."""
 
-from .chat import error
+from .chat import code, error
 from .received import Message, Received
 from .rules import Token, check_messages, check_reasoning_returned, require, sign, words
 from .steps import Call, Failure
@@ -73,8 +73,8 @@ def _response(request, status, **fields):
 
 def stream_error(request, failure):
     yield {"type": "response.created", "response": _response(request, "in_progress")}
-    code = failure.code or ("server_error" if failure.status >= 500 else "invalid_prompt")
-    failed = _response(request, "failed", error={"code": code, "message": failure.message})
+    reason = code(failure) or ("server_error" if failure.status >= 500 else "invalid_prompt")
+    failed = _response(request, "failed", error={"code": reason, "message": failure.message})
     yield {"type": "response.failed", "response": failed}
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 import time
 from collections import deque
@@ -40,6 +41,7 @@ class Provider:
         self.usage = None
         self.key = KEY
         self.models = ["scripted"]
+        self.pages = {}
         self.requests = []
         self.violations = []
         self._steps = deque()
@@ -87,7 +89,7 @@ class Provider:
     async def _start(self):
         app = web.Application(client_max_size=2**28)
         app.router.add_post("/{path:.*}", self._complete)
-        app.router.add_get("/{version:(v1/|v1beta/)*}models{name:(/.+)?}", self._list)
+        app.router.add_get("/{path:.*}", self._list)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01
         )
@@ -106,6 +108,10 @@ class Provider:
         return fail(401, f"Incorrect API key provided: {sent}.", code="invalid_api_key")
 
     async def _list(self, http):
+        if http.path in self.pages:
+            return web.json_response(self.pages[http.path])
+        if not (route := re.fullmatch(r"/(?:v1/|v1beta/)?models(?:/(.+))?", http.path)):
+            raise web.HTTPNotFound
         if failure := self._refuse_key(http):
             return web.json_response(chat.error(failure), status=failure.status)
 
@@ -116,8 +122,8 @@ class Provider:
             field = "max_input_tokens" if "anthropic-version" in http.headers else "max_model_len"
             return {"id": name, field: self.advertised_window}
 
-        if name := http.match_info["name"]:
-            return web.json_response(describe(name[1:]))
+        if route[1]:
+            return web.json_response(describe(route[1]))
         listed = [describe(name) for name in self.models]
         return web.json_response({"models" if "v1beta" in http.path else "data": listed})
 
@@ -133,9 +139,8 @@ class Provider:
         self.requests.append(request)
         step = self._refuse_key(http) or self._refuse(protocol, request) or self._next(request)
         if isinstance(step, Overflow):
-            failure = protocol.overflow(
-                request.tokens, request.cap or 0, step.window or self.window
-            )
+            window = step.window or self.window
+            failure = protocol.overflow(max(request.tokens, (window or 0) + 1), 0, window)
             step = replace(failure, in_stream=failure.in_stream or step.in_stream)
         try:
             if isinstance(step, Failure):
@@ -155,7 +160,7 @@ class Provider:
             self.violations.append(str(violation))
             return fail(400, str(violation))
         if self.window and not self.truncates and request.tokens + (request.cap or 0) > self.window:
-            return Overflow(self.window, in_stream=False)
+            return protocol.overflow(request.tokens, request.cap or 0, self.window)
         return None
 
     def _next(self, request):
@@ -176,9 +181,10 @@ class Provider:
             await stream.write_eof(b"".join(map(_frame, events)))
             return stream
         body = failure.body or protocol.error(failure)
-        respond = web.Response if isinstance(body, str) else web.json_response
-        text = body if isinstance(body, str) else json.dumps(body)
-        return respond(text=text, status=failure.status, headers=failure.headers)
+        options = {"status": failure.status, "headers": failure.headers}
+        if isinstance(body, str):
+            return web.Response(text=body, content_type="text/html", **options)
+        return web.json_response(body, **options)
 
     def _prompt_tokens(self, request):
         """What the model reads, after any silent truncation."""
@@ -220,8 +226,10 @@ class Provider:
             else call
             for call in reply.calls
         ]
-        if reply.reasoning:
-            self._reasoned.update((request.model, call.id) for call in calls)
+        if reply.reasoning:  # A fixed id may be used again, so only fresh ones are watched.
+            self._reasoned.update(
+                (request.model, call.id) for call in calls if call not in reply.calls
+            )
         prompt = self._prompt_tokens(request)
         reply = self._within_room(request, replace(reply, calls=calls), prompt)
         usage = self._usage(request, reply, prompt)
