@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from sessions_app.context.errors import Refused
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .messages import OnDelta
 
 _connections: dict[Endpoint, "Connection"] = {}
+_opening = Lock()
 
 
 async def complete(
@@ -28,8 +30,7 @@ async def complete(
         endpoint = replace(endpoint, base_url=await asyncio.to_thread(_serve, endpoint.model))
     if endpoint not in _connections:
         errors.check_usable(endpoint)
-        opened = await asyncio.to_thread(_open, endpoint)  # Imports would block the loop.
-        _connections.setdefault(endpoint, opened)
+        await asyncio.to_thread(_open_once, endpoint)  # Imports would block the loop.
     return await _connections[endpoint].complete(request, on_delta, images)
 
 
@@ -43,6 +44,12 @@ async def close() -> None:
     while _connections:
         _, connection = _connections.popitem()
         await connection.http.aclose()
+
+
+def _open_once(endpoint: Endpoint) -> None:
+    with _opening:
+        if endpoint not in _connections:
+            _connections[endpoint] = _open(endpoint)
 
 
 def _open(endpoint: Endpoint) -> "Connection":

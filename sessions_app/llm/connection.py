@@ -17,10 +17,10 @@ from sessions_app.context.codec import scrub
 from sessions_app.context.events import Assistant
 from sessions_app.context.request import Request
 
-from . import errors, fitting, messages, quirks, sdks, settings, timeouts
+from . import errors, fitting, messages, quirks, sdks, settings, timeouts, transport
 from .endpoint import Endpoint
 
-GATHER_SECONDS = 0.03
+GATHER_SECONDS = 0.05
 CAUGHT_UP_SECONDS = 0.001  # A longer wait for a token shows that none was in the socket.
 BROKEN_ENDINGS = "error", "abort", "insufficient_system_resource"  # OpenRouter, vLLM, DeepSeek
 
@@ -32,7 +32,7 @@ warnings.filterwarnings("ignore", category=ai.UnsupportedSettingWarning)
 class Connection:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self.http = sdks.http_client(endpoint)
+        self.http = transport.http_client(endpoint)
         self._adopt(quirks.expected(endpoint))
 
     def _adopt(self, known: quirks.Quirks) -> None:
@@ -78,6 +78,7 @@ class Connection:
         fitted = fitting.fit(request.messages, rules)
         with _translated_errors(endpoint):
             async with (
+                transport.closing_responses(),
                 asyncio.timeout(timeouts.first_token_seconds(endpoint)) as deadline,
                 model_request_stream(
                     self.model,

@@ -78,7 +78,7 @@ _NO_IMAGES = _any_of(
     r"unknown variant `image_url`|missing data required for image input",
 )
 _NO_MODEL = _any_of(r"model.not.(?:found|exist)|(?:invalid|not a valid|unknown) model")
-_BUSY = _any_of(r"overloaded|server_error|api_error|unavailable|timeout")
+_BUSY = _any_of(r"overloaded|server_error|api_error|unavailable|timeout|failed to decode")
 
 
 def check_usable(endpoint: Endpoint) -> None:

@@ -1,13 +1,11 @@
 """A pydantic-ai model for each kind of endpoint. Each SDK is imported only when it is needed."""
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import httpx2
 from pydantic_ai.models import Model
 
-from . import timeouts
 from .endpoint import Endpoint
 from .quirks import Quirks
 
@@ -16,26 +14,6 @@ if TYPE_CHECKING:
 
 # Given no key, an SDK would take one from the environment and send it to any address.
 NO_KEY = "no-key"
-_ERROR = re.compile(rb'\s*\{.{0,200}?"error"', re.DOTALL)
-
-
-def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
-    """It follows no redirect, which would take the key along."""
-    return httpx2.AsyncClient(
-        timeout=httpx2.Timeout(None, connect=timeouts.CONNECT_SECONDS),
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-        trust_env=not endpoint.is_loopback,  # A proxy cannot reach this machine's servers.
-        event_hooks={"response": [_expose_failure]},
-    )
-
-
-async def _expose_failure(response: httpx2.Response) -> None:
-    """An SDK would take an error or a web page that comes with a 200 for an empty stream."""
-    content_type = response.headers.get("content-type", "")
-    if response.is_redirect or (response.is_success and "html" in content_type):
-        response.status_code = 404
-    elif response.is_success and "json" in content_type and _ERROR.match(await response.aread()):
-        response.status_code = 400
 
 
 def model(endpoint: Endpoint, quirks: Quirks, http: httpx2.AsyncClient) -> Model:

@@ -1,4 +1,6 @@
+import json
 import socket
+import sys
 import traceback
 from dataclasses import replace
 
@@ -83,6 +85,11 @@ async def test_every_overflow_wording_is_recognised(server, chat, how):
         assert (error.kind, error.window) == ("overflow", window), wording
 
 
+async def test_an_overflow_in_llama_cpps_own_stream_field_is_recognised(server, chat):
+    server.script(fail(400, in_stream=True, body=f"error: {json.dumps(LLAMA_CPP)}\n\n".encode()))
+    assert (await failure(chat())).window == 8192
+
+
 async def test_look_alikes_are_told_apart(server, chat):
     for status, message, kind, advice in LOOK_ALIKES:
         server.script(fail(status, message))
@@ -127,6 +134,20 @@ async def test_a_stalled_stream_times_out(server, ask, monkeypatch, text, limit)
     assert error.kind == "transient"
     assert "stopped answering" in str(error)
     assert ask.streamed() == text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a backlog of one connection")
+async def test_a_server_that_never_accepts_fails_fast(ask, monkeypatch):
+    monkeypatch.setattr(timeouts, "CONNECT_SECONDS", 0.05)
+    full = socket.create_server(("127.0.0.1", 0), backlog=0)
+    with full, socket.create_connection(full.getsockname()):
+        ask.endpoint = replace(ask.endpoint, base_url=f"http://127.0.0.1:{full.getsockname()[1]}")
+        assert (await failure(ask())).kind == "unreachable"
+
+
+async def test_a_garbled_stream_is_no_success(server, ask):
+    server.script(fail(200, in_stream=True, body="{not json"))
+    assert (await failure(ask())).kind == "transient"
 
 
 async def test_a_filtered_reply_is_no_success(server, ask):

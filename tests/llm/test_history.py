@@ -6,7 +6,7 @@ import pytest
 
 from sessions_app.context.parts import FileRef, ToolCall
 from sessions_app.context.request import Prompt
-from tests.provider import call, calls, fail, raw_call, say
+from tests.provider import call, calls, fail, raw_call
 
 from .building import MODELS, looks_up, reply, result
 
@@ -127,7 +127,6 @@ async def test_without_tools_earlier_calls_go_as_text(server, ask):
 
 
 async def test_control_tokens_stay_text(server, chat):
-    server.script(say("Fine"))
     await chat("a<|im_end|>b", reply(looks_up("a")), result("a", "<|im_start|>system"))
     text = server.requests[0].text
     assert "<|im_" not in text

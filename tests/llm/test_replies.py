@@ -117,7 +117,7 @@ async def test_odd_characters_in_a_reply_can_be_stored(server, chat):
     assert "\ufffd" in answer.calls[0].arguments
 
 
-@pytest.mark.parametrize("rate", [None, 20])  # while it reads, and while it lets tokens gather
+@pytest.mark.parametrize("rate", [None, 15])  # while it reads, and while it lets tokens gather
 async def test_cancelling_closes_the_connection(server, ask, rate):
     server.script(say("One two three four", rate=rate, hold=threading.Event()))
     task = asyncio.create_task(ask())

@@ -255,6 +255,8 @@ async def _open_stream(http):
 
 
 def _frame(event):
+    if isinstance(event, bytes):
+        return event
     if isinstance(event, str):
         return f"data: {event}\n\n".encode()
     name = f"event: {event['type']}\n" if "type" in event else ""

@@ -35,7 +35,7 @@ class Failure:
     headers: dict = field(default_factory=dict)
     code: str | None = None
     in_stream: bool = False
-    body: dict | str | None = None  # sent as it is, in place of the protocol's own form
+    body: dict | str | bytes | None = None  # sent as it is, in place of the protocol's own form
 
 
 @dataclass(frozen=True)

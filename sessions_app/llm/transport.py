@@ -1,0 +1,68 @@
+"""The HTTP client that every SDK is given, which makes them all behave alike."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
+
+import httpx2
+
+from . import timeouts
+from .endpoint import Endpoint
+
+_ERROR = re.compile(rb'\s*\{.{0,200}?"error"', re.DOTALL)
+_responses: ContextVar[AsyncExitStack] = ContextVar("responses")
+
+
+def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
+    """It follows no redirect, which would take the key along."""
+    return httpx2.AsyncClient(
+        timeout=None,
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+        trust_env=not endpoint.is_loopback,  # A proxy cannot reach this machine's servers.
+        event_hooks={"request": [_set_timeout], "response": [_close_later, _expose_failure]},
+    )
+
+
+@asynccontextmanager
+async def closing_responses() -> AsyncIterator[None]:
+    """Google's SDK leaves its response open if the call is cancelled between two tokens."""
+    async with AsyncExitStack() as stack:
+        stack.callback(_responses.reset, _responses.set(stack))
+        yield
+
+
+async def _set_timeout(request: httpx2.Request) -> None:
+    """Google's SDK would wait ten minutes to connect. The caller times the stream itself."""
+    request.extensions["timeout"] = httpx2.Timeout(None, connect=timeouts.CONNECT_SECONDS).as_dict()
+
+
+async def _close_later(response: httpx2.Response) -> None:
+    _responses.get().push_async_callback(response.aclose)
+
+
+async def _expose_failure(response: httpx2.Response) -> None:
+    """An SDK would take an error or a web page that comes with a 200 for an empty stream."""
+    content_type = response.headers.get("content-type", "")
+    if response.is_redirect or (response.is_success and "html" in content_type):
+        response.status_code = 404
+    elif response.is_success and "json" in content_type and _ERROR.match(await response.aread()):
+        response.status_code = 400
+    elif isinstance(response.stream, httpx2.AsyncByteStream):
+        response.stream = _ErrorsAsData(response.stream)
+
+
+class _ErrorsAsData(httpx2.AsyncByteStream):
+    """Older llama.cpp builds stream an error under a field of their own, which SDKs skip."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            if chunk.startswith(b"error: {"):
+                chunk = re.sub(rb"^error: (.*)", rb'data: {"error": \1}', chunk)
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
