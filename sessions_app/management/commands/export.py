@@ -1,0 +1,26 @@
+import io
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from sessions_app.management.base import AppCommand, find_session
+from sessions_app.transfer.exporting import FORMATS
+
+
+class Command(AppCommand):
+    help = "Write a session to standard output."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("id", help="the session's id")
+        parser.add_argument(
+            "--format",
+            choices=FORMATS,
+            default="jsonl",
+            help="jsonl (the default) imports back whole; markdown is for reading",
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # whatever the console's code page
+        for piece in FORMATS[options["format"]].write(find_session(options["id"])):
+            self.stdout.write(piece, ending="")
