@@ -1,40 +1,153 @@
+"""Settings. All that differs between installations comes from the environment."""
+
 import os
+from hashlib import sha256
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 import dj_database_url
-from platformdirs import user_data_path
+from django.core.exceptions import ImproperlyConfigured
+
+from . import datadir
+
+
+def _number(variable: str, least: int) -> int | None:
+    value = os.environ.get(variable, "").strip()
+    digits = value.replace(",", "").replace("_", "")
+    if value and not (digits.isdecimal() and int(digits) >= least):
+        raise ImproperlyConfigured(
+            f"{variable} is {value!r}. Set it to a whole number of at least {least}."
+        )
+    return int(digits) if value else None
+
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel holds templates/ and static/ inside the package; a checkout has them beside it.
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
-DATA_DIR = Path(os.environ.get("ROLLOVER_DATA_DIR") or user_data_path("rollover")).expanduser()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+DATA_DIR = datadir.prepare()
 
-SECRET_KEY = os.urandom(32).hex()
-DEFAULT_MODEL = os.environ.get("ROLLOVER_MODEL", "")
-DEFAULT_MODEL_WINDOW = int(os.environ.get("ROLLOVER_CONTEXT_WINDOW") or 0) or None
+SECRET_KEY = datadir.secret(DATA_DIR, "secret-key")
+OWNER_TOKEN = os.environ.get("ROLLOVER_TOKEN", "").strip() or datadir.secret(DATA_DIR, "token")
+DEFAULT_MODEL = os.environ.get("ROLLOVER_MODEL", "").strip()
+DEFAULT_MODEL_WINDOW = _number("ROLLOVER_CONTEXT_WINDOW", 4096)
+MAX_RUNNING_TURNS = _number("ROLLOVER_MAX_TURNS", 1) or 100
+PUBLIC_URL = os.environ.get("ROLLOVER_URL", "").rstrip("/")
 REDIS_URL = os.environ.get("REDIS_URL", "")
-MAX_RUNNING_TURNS = 100
 
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django_htmx",
+    "ninja",
+    "rollover_site.accounts",
     "sessions_app",
 ]
-DATABASES = {
-    "default": dj_database_url.config()
-    or {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / "rollover.sqlite3",
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "django.middleware.gzip.GZipMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "rollover_site.middleware.ContentSecurityPolicyMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "rollover_site.accounts.middleware.SignInRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "rollover_site.urls"
+ASGI_APPLICATION = "rollover_site.asgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS_DIR / "templates"],
+        "APP_DIRS": True,
         "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "libraries": {"rollover": "sessions_app.web.templatetags"},
+        },
+    }
+]
+
+_database: dict[str, Any]
+if _database_url := os.environ.get("DATABASE_URL"):
+    if not _database_url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Unset it for SQLite.")
+    _database = dict(dj_database_url.parse(_database_url, conn_health_checks=True))
+    _database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+    _database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 24, "timeout": 10}
+else:
+    _database = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_DIR / datadir.DATABASE_FILE,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
         },
     }
-}
+DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-USE_TZ = True
+if REDIS_URL:
+    CHANNEL_LAYERS = {
+        "default": {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {"hosts": [REDIS_URL]},
+        }
+    }
+
+# Every request needs a sign-in, and cookies are bound to a host, so any name may reach us.
+ALLOWED_HOSTS = ["*"]
+if PUBLIC_URL:
+    ALLOWED_HOSTS = [urlsplit(PUBLIC_URL).hostname or "", "127.0.0.1", "localhost"]
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# Browsers share cookies between ports, so each installation names its own.
+_installation = sha256(f"cookie {SECRET_KEY}".encode()).hexdigest()[:8]
+SESSION_COOKIE_NAME = f"rollover_{_installation}"
+CSRF_COOKIE_NAME = f"rollover_csrf_{_installation}"
+SESSION_COOKIE_AGE = 90 * 24 * 3600
+LOGIN_URL = "sign-in"
+LOGIN_REDIRECT_URL = "/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+# Room for the longest message with every character escaped.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 128 * 1024 * 1024
+
+# The address changes with the files, so browsers may keep them for good.
+_static = ASSETS_DIR / "static"
+STATICFILES_DIRS = [_static]
+STATIC_URL = f"/static/{max((int(f.stat().st_mtime) for f in _static.rglob('*')), default=0):x}/"
+SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_MAX_AGE = 365 * 24 * 3600
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"level": "ERROR"}, "psycopg.pool": {"level": "ERROR"}},
+}

@@ -40,6 +40,7 @@ class Session(models.Model):
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="sessions")
     title = models.CharField(_("title"), max_length=200, blank=True)
     preset = models.CharField(_("preset"), max_length=64, default=HEADLESS_DEFAULT)
+    preset_locked = models.BooleanField(default=False, editable=False)
     example = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     active_at = models.DateTimeField(default=timezone.now)
@@ -84,7 +85,6 @@ class Session(models.Model):
 
     lease_holder = models.CharField(max_length=400, blank=True, editable=False)
     lease_until = models.DateTimeField(null=True, blank=True, editable=False)
-    stop_requested = models.BooleanField(default=False, editable=False)
 
     objects = SessionQuerySet.as_manager()
 
@@ -104,10 +104,6 @@ class Session(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("session", args=[self.pk])
-
-    @property
-    def preset_locked(self) -> bool:
-        return self.last_seq > 0
 
     @property
     def running(self) -> bool:

@@ -76,8 +76,10 @@ def next_window(
 
     in_tail = {message.seq for message in tail}
     quoted = [message for message in request if message.seq not in in_tail]
-    if lead and lead.seq not in in_tail and not quoted:
-        tail.insert(0, lead)
+    if lead and lead.seq in in_tail:
+        lead = None
+    elif lead and not (quoted and standing.lead and lead.seq == standing.lead.seq):
+        tail, lead = [lead, *tail], None
     opening = state.checkpoint or state.events[0]
     span = WindowSpan(
         number=state.window, first_seq=opening.seq, last_seq=state.seq, opened_at=opening.at
@@ -89,7 +91,7 @@ def next_window(
         *essentials,
         *extras,
         sections.index(windows, left) if setup.offers("history") else "",
-        sections.request(quoted, lead if lead and lead.seq not in in_tail else None),
+        sections.request(quoted, lead),
     ]
     checkpoint = priced(
         Checkpoint(

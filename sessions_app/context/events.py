@@ -239,6 +239,7 @@ class Standing(Value, frozen=True, kw_only=True):
     pins: tuple[Pin, ...] = ()
     files: tuple[FileWrite, ...] = ()
     queue: tuple[User, ...] = ()
+    queue_held: bool = False  # after a halt, until the user sends or continues
     request: tuple[User, ...] = ()  # the unfinished request, with its steering
     lead: Assistant | None = None  # the reply that the request follows
     # "running" owes the model a request; "halted" and "stopped" can be continued.
@@ -247,7 +248,6 @@ class Standing(Value, frozen=True, kw_only=True):
     turn_checkpoints: int = 0
     idle_resets: int = 0  # calls of new_context since the last real work
     overflows: int = 0  # since the last reply
-    recalled_seq: int = 0  # the last message that recall has looked at
     handoff: str = ""
     summary: str = ""
     windows: tuple[WindowSpan, ...] = ()  # the latest few

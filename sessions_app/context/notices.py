@@ -11,11 +11,6 @@ from .state import Change, State
 LAST_CHANCE = 0.9  # the level of the limit itself
 
 
-def owed_notices(state: State) -> list[Notice]:
-    notices = (_changes(state), window_notice(state), _continuation(state))
-    return [notice for notice in notices if notice]
-
-
 def window_notice(state: State) -> Notice | None:
     """The window's opening notice, or the highest level reached and not yet announced."""
     setup, options = state.setup, state.setup.options
@@ -41,7 +36,7 @@ def window_notice(state: State) -> Notice | None:
     return Notice(topic="level", text=prompts.level_reached(level, left), level=level)
 
 
-def _continuation(state: State) -> Notice | None:
+def continue_notice(state: State) -> Notice | None:
     for message in reversed(state.surface):
         if not isinstance(message, Notice):
             cut = isinstance(message, Assistant) and message.finish != "done"
@@ -51,7 +46,8 @@ def _continuation(state: State) -> Notice | None:
     return None
 
 
-def _changes(state: State) -> Notice | None:
+def change_notice(state: State) -> Notice | None:
+    """Tells of the user's edits by appending, so that the cached prefix stays as it is."""
     if not state.changes:
         return None
     # The latest word on each thing is enough.

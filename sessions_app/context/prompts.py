@@ -116,3 +116,7 @@ def recap_request(max_words: int) -> str:
 def in_parts(so_far: str, part: str, request: str) -> str:
     earlier = f"<earlier_summary>\n{so_far}\n</earlier_summary>\n\n" if so_far else ""
     return f"{earlier}<conversation>\n{part}\n</conversation>\n\n{request}"
+
+
+def document(name: str, text: str) -> str:
+    return f'<file name="{name}">\n{text}\n</file>'

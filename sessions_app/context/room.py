@@ -2,6 +2,7 @@
 
 from .budget import budget_for
 from .errors import Refused
+from .events import Setup
 from .parts import Value
 from .state import State
 from .tokens import count
@@ -46,8 +47,7 @@ def room_in(state: State) -> Room:
     )
 
 
-def check_prefix_fits(state: State) -> None:
-    setup = state.setup
+def check_prefix_fits(setup: Setup) -> None:
     uncharged = 0 if setup.options.scope == "total" else setup.tokens
     point = budget_for(setup).rollover_point(uncharged)
     if setup.tokens + SMALLEST_BODY_TOKENS > point:

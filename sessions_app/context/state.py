@@ -122,7 +122,7 @@ class State:
             case User(queued=False):
                 self._take_message(event)
             case User():
-                self._stand(queue=(*standing.queue, event))
+                self._stand(queue=(*standing.queue, event), queue_held=False)
             case Delivery() | Withdrawal():
                 self._dequeue(event)
             case ToolResult():
@@ -154,7 +154,9 @@ class State:
             case Pause() | Error():
                 self._halt(event)
             case Resume():
-                self._start_turn()
+                self._stand(queue_held=False)
+                if self.can_continue:
+                    self._start_turn()
 
     def _stand(self, **changes: Any) -> None:
         self.standing = replace(self.standing, **changes)
@@ -230,8 +232,6 @@ class State:
         self.opened |= notice.topic == "open"
         if notice.topic == "change":
             self.changes = ()
-        elif notice.topic == "recall" and self.standing.request:
-            self._stand(recalled_seq=self.standing.request[-1].seq)
 
     def _take_setup(self, setup: Setup) -> None:
         self.peak = None
@@ -258,6 +258,7 @@ class State:
         given_up = (
             event.reason == "stopped" if isinstance(event, Pause) else event.source == "window"
         )
+        self._stand(queue_held=True)
         if self.running:
             self._stand(turn="stopped" if given_up else "halted")
 
@@ -276,7 +277,8 @@ class State:
         gone = {rewind.seq, *rewind.seqs}
         start = [self.checkpoint] if self.checkpoint else []
         earlier = fold([*start, *(event for event in self.events if event.seq not in gone)])
-        earlier._stand(queue=self.standing.queue, spent=self.standing.spent)
+        kept = self.standing
+        earlier._stand(queue=kept.queue, queue_held=kept.queue_held, spent=kept.spent)
         self._become(earlier)
 
     def _become(self, other: "State") -> None:

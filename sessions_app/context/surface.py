@@ -19,10 +19,11 @@ def _entries(state: State) -> list[Entry]:
 
 def _reply_room(state: State, used: int) -> int | None:
     """What the model's window has left, less a margin for the part of `used` that is a guess."""
-    if state.setup.model_window is None:
+    size = state.setup.model_window or state.setup.context_window
+    if size is None:
         return None
     guessed = used - (state.reading.reported if state.reading else 0)
-    left = state.setup.model_window - used
+    left = size - used
     return max(left - abs(guessed) // 3 - 32, left // 2, 1)
 
 

@@ -1,0 +1,38 @@
+"""The turn loop."""
+
+from sessions_app.context.surface import derive_request
+from sessions_app.llm.endpoint import Endpoint
+from sessions_app.llm.errors import ProviderError
+from sessions_app.store.threads import db
+
+from . import boundary, replies, routing, summariser
+from .boundary import Next
+from .calling import call_model
+from .lease import Lease
+from .tools.batch import run_calls
+from .tools.registry import remote_tools
+
+
+async def run_turns(lease: Lease) -> None:
+    """Work until the request is answered and the queue is empty, or the turn is halted."""
+    remote = await remote_tools(lease)
+    specs = [tool.spec for tool in remote]
+    while step := await lease.edit(boundary.cross, specs):
+        endpoint = await db(routing.endpoint_of, lease.state.setup.model)
+        match step:
+            case Next.SUMMARISE:
+                await summariser.summarise(lease, endpoint)
+            case Next.RECAP:
+                await summariser.recap(lease, endpoint)
+            case Next.ASK:
+                await _ask(lease, endpoint)
+                await run_calls(lease, remote)
+
+
+async def _ask(lease: Lease, endpoint: Endpoint) -> None:
+    try:
+        reply = await call_model(lease, endpoint, derive_request(lease.state))
+    except ProviderError as error:
+        await lease.edit(replies.take_refusal, error)
+    else:
+        await lease.edit(replies.take_reply, reply, endpoint)

@@ -1,0 +1,56 @@
+"""Getting the database ready to use."""
+
+import sqlite3
+from contextlib import closing
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+from filelock import FileLock
+
+from sessions_app.context.errors import Refused
+
+
+def prepare() -> None:
+    """Create or migrate the database. SQLite is backed up first."""
+    if connection.vendor == "postgresql":
+        _check_reachable()
+    with FileLock(settings.DATA_DIR / "migrate.lock", mode=0o600):
+        executor = MigrationExecutor(connection)
+        applied, known = executor.loader.applied_migrations, executor.loader.disk_migrations
+        if newer := sorted(
+            name for app, name in applied if app == "sessions_app" and (app, name) not in known
+        ):
+            raise Refused(
+                f"A newer release wrote this database (migration {newer[-1]}). Upgrade Rollover."
+            )
+        if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            return
+        if applied and connection.vendor == "sqlite":
+            _back_up()
+        call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _check_reachable() -> None:
+    """Connects directly, since the pool would wait for its time-out and then hide the cause."""
+    import psycopg
+
+    try:
+        psycopg.connect(**connection.get_connection_params()).close()
+    except psycopg.Error as error:
+        cause = str(error).partition("\n")[0]
+        raise Refused(f"Cannot use the database at DATABASE_URL: {cause}") from None
+
+
+def _back_up() -> None:
+    path = settings.DATA_DIR / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
+    path.touch(mode=0o600)
+    with closing(sqlite3.connect(path)) as backup, connection.wrap_database_errors:
+        connection.connection.backup(backup)
+
+
+def describe_fault(fault: DatabaseError) -> str:
+    cause = str(fault).partition("\n")[0]
+    return f"The database could not be used ({cause}). Check it and its disk, then try again."
