@@ -85,13 +85,13 @@ class Search:
         common = []
         holders = index.holding(self.scope, [[name] for name in asked], max_holders)
         for (name, term), ids in zip(asked.items(), holders, strict=True):
-            count: float = len(ids)
-            if count == max_holders:
+            term.strengths = dict.fromkeys(set(ids) - self.hidden, 1.0)
+            count: float = len(term.strengths)
+            if len(ids) == max_holders:
                 common.append(name)
                 count = sqrt(max_holders * self.scope.size)  # between its two bounds
             if count:
                 term.weight *= ranking.rarity(count, self.scope.size)
-                term.strengths = dict.fromkeys(set(ids) - self.hidden, 1.0)
                 self.terms[name] = term
         for name, term in self.terms.items():
             if labels.speaker(name) in self.terms:
@@ -114,8 +114,8 @@ class Search:
         if not self.query.is_sentence:
             ids &= own.keys()
         for id in self._read(ranking.top(ranking.scores(self.terms.values(), ids), pool)):
-            # What matches nothing itself may still be the answer, if it begins a message.
-            if id in own or self.passages[id].offset == 0:
+            # What matches nothing itself may still be the answer, if it is the next message.
+            if id in own or (id - 1 in own and self.passages[id].offset == 0):
                 yield id
 
     def _literal(self, batch: int) -> Iterator[int]:

@@ -15,6 +15,7 @@ CHARACTER_WEIGHT = 0.3
 KEYWORD_CHARACTERS = 4
 
 _QUOTED = re.compile(r'["“「]([^"“”「」]+)["”」]')
+_ASKING = re.compile(r"(?i)[?？吗哪谁]|什么|\b(?:what|when|where|which|who|how|why|about)\b")
 _FUNCTION_TERMS = frozenset(map(words.stem, FUNCTION_WORDS))
 _SMALL_TALK_TERMS = frozenset(words.terms(SMALL_TALK))
 
@@ -53,7 +54,11 @@ def subject_of(message: str) -> Query:
     """What a message that was not written as a query is about. Small talk is about nothing."""
     message = _ends(message)
     weights = _weigh(message)
-    if all(weight < 1 or term in _SMALL_TALK_TERMS for term, weight in weights.items()):
+    subjects = sum(
+        weight == 1 and term not in _SMALL_TALK_TERMS for term, weight in weights.items()
+    )
+    # One word, as in "shorter, please", is about the last reply unless it is asked about.
+    if subjects < (1 if _ASKING.search(message) else 2):
         return Query({})
     return Query(_strongest(weights, MAX_SUBJECT_TERMS), _dates(message), is_sentence=True)
 

@@ -12,6 +12,8 @@ from .passages import Passage
 K1 = 0.9
 B = 0.4
 USUAL_TERMS = 40
+# Passages are short. Past this, more terms mean Chinese or identifiers, not more subjects.
+MAX_RELATIVE_LENGTH = 3
 # What a term counts for at each distance. An answer rarely repeats the words of its question.
 NEARBY = {-3: 0.25, -2: 0.45, -1: 0.55, 1: 0.35, 2: 0.25, 3: 0.15}
 SPEAKER_FACTOR = 1.6
@@ -31,7 +33,8 @@ def rarity(holders: float, passages: int) -> float:
 
 
 def strength(occurrences: int, length: int) -> float:
-    return occurrences * (K1 + 1) / (occurrences + K1 * (1 - B + B * length / USUAL_TERMS))
+    relative_length = min(length / USUAL_TERMS, MAX_RELATIVE_LENGTH)
+    return occurrences * (K1 + 1) / (occurrences + K1 * (1 - B + B * relative_length))
 
 
 def own_scores(terms: Iterable[Term]) -> dict[int, float]:
