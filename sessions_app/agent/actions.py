@@ -40,17 +40,25 @@ class Busy(Refused):
     """The user has as many turns running as they may."""
 
 
-def create_session(owner: Account, **fields: Any) -> Session:
+def blank_session(owner: Account, **fields: Any) -> Session:
+    """A session with checked settings, not yet saved."""
     session = Session(owner=owner, model=routing.default_model())
     _set(session, {name: value for name, value in fields.items() if value not in (None, "")})
     check_prefix_fits(tokens.priced(setups.setup_for(session, State())))
+    return session
+
+
+def create_session(owner: Account, **fields: Any) -> Session:
+    session = blank_session(owner, **fields)
     session.save()
     return session
 
 
 def configure(session: Session, **fields: Any) -> Session:
     """Change a session's settings. A running turn takes them up at its next boundary."""
-    routing.window_of(fields.get("model", ""))  # may wait on the network, so not under the lock
+    if model := fields.get("model", "").strip():
+        routing.check_allowed(session.owner, model)
+        routing.window_of(model)  # may wait on the network, so not under the lock
     with recovered(session.pk) as log:
         session = log.session
         changes = {name: value for name, value in fields.items() if value != getattr(session, name)}
@@ -76,7 +84,8 @@ def _set(session: Session, fields: dict[str, Any]) -> None:
         presets.get(session.owner_id, fields["preset"])
     if "model" in fields:
         fields["model"] = fields["model"].strip() or routing.default_model()
-        routing.endpoint_of(fields["model"])
+        if fields["model"]:
+            routing.check_allowed(session.owner, fields["model"])
     for name, value in fields.items():
         field = Session._meta.get_field(name)
         try:

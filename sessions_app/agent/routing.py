@@ -1,6 +1,7 @@
 """From a model's name to where it is served, and the size of its window."""
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
 from sessions_app.context.errors import Refused
@@ -18,6 +19,16 @@ def default_model() -> str:
 def offered_models() -> list[str]:
     names = [settings.DEFAULT_MODEL, *ModelChoice.objects.values_list("name", flat=True)]
     return list(dict.fromkeys(filter(None, names)))
+
+
+def check_allowed(user: User, model: str) -> None:
+    """Only the owner names models freely: a name can be a path, a download or a large bill."""
+    if not user.is_superuser and model not in (offered := offered_models()):
+        raise Refused(
+            _("The owner has not offered the model “%(model)s”. Choose from: %(offered)s.")
+            % {"model": model, "offered": ", ".join(offered)}
+        )
+    endpoint_of(model)
 
 
 def endpoint_of(model: str) -> Endpoint:

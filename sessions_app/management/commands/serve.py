@@ -16,6 +16,7 @@ from sessions_app.context.errors import Refused
 from sessions_app.llm import client
 from sessions_app.management.base import AppCommand
 from sessions_app.store.threads import spawn
+from sessions_app.transfer.writing import remove_leftovers
 
 
 class Command(AppCommand):
@@ -38,6 +39,7 @@ class Command(AppCommand):
 
             relay.start()
         halting.recover_all()
+        remove_leftovers()
         connection.close()
         get_resolver().url_patterns  # noqa: B018
         spawn(runner.sweep())
