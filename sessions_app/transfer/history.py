@@ -30,6 +30,7 @@ from .writing import EVENT_WEIGHT, SESSION_WEIGHT, Job, batches
 # Small enough that the session can still be moved to a window of any size.
 MAX_INSTRUCTION_TOKENS = MIN_WINDOW // 4
 MAX_TITLE_CHARS = 200
+MAX_CALLS = 1000  # in one reply
 
 
 class History:
@@ -131,10 +132,11 @@ def _weight(step: Step) -> int:
     sizes = [len(message.text) for message in (step.message, *step.results)]
     if isinstance(step.message, Assistant):
         sizes[0] += len(step.message.reasoning) + sum(len(c.arguments) for c in step.message.calls)
-    if max(sizes) > actions.MAX_MESSAGE_CHARS:
+    if max(sizes) > actions.MAX_MESSAGE_CHARS or len(step.results) > MAX_CALLS:
+        start = actions.title_from(step.message.text)
         raise Refused(
-            f"A message has {max(sizes):,} characters, and the limit is "
-            f"{actions.MAX_MESSAGE_CHARS:,}. Shorten the one that begins “{step.message.text[:40]}”."
+            f"A message is over the limit of {actions.MAX_MESSAGE_CHARS:,} characters or "
+            f"{MAX_CALLS:,} tool calls. Shorten the step that begins “{start}”."
         )
     return sum(sizes) + EVENT_WEIGHT * len(sizes)
 

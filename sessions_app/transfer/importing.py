@@ -32,10 +32,7 @@ def import_file(
 ) -> ImportReport:
     """Import all of a seekable file, or nothing. `on_progress` gets bytes done and in all."""
     # Refuses bad settings, and finds the model's window before any lock is held.
-    blank = actions.create_session(
-        owner, preset=preset, model=model, context_window=context_window, complete=False
-    )
-    actions.delete(blank)
+    blank = actions.blank_session(owner, preset=preset, model=model, context_window=context_window)
     chosen = {"model": model and blank.model, "context_window": context_window}
     settings = {"preset": blank.preset, "model": blank.model, "context_window": context_window}
     total = file.seek(0, io.SEEK_END)

@@ -84,7 +84,7 @@ def _is_usable(model: str) -> bool:
 def _blob(session: Session, stored: StoredFile, digests: set[str]) -> Blob:
     if stored.digest != sha256(stored.data).hexdigest() or stored.digest in digests:
         raise Refused(
-            f"File {len(digests) + 1} in the export is damaged or repeated. Export the session again."
+            f"File {len(digests) + 1} in the export is damaged. Export the session again."
         )
     digests.add(stored.digest)
     return Blob(session=session, digest=stored.digest, text=stored.text, data=stored.data)
@@ -107,7 +107,7 @@ def _finish(staged: Session, header: Header, preset: str) -> None:
         state, session = log.state, log.session
         if state.seq != header.events:
             raise Refused(
-                f"The export should hold {header.events:,} events, and ends at event {state.seq:,}. "
+                f"The export should hold {header.events:,} events, and holds {state.seq:,}. "
                 "Download or copy it again."
             )
         # Closing the open calls also keeps an approval in the file from ever running a tool.

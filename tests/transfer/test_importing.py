@@ -190,6 +190,7 @@ BAD = {
     "zip is damaged or cut short": zipped({"conversations.json": GOOD})[:-30],
     "zip is encrypted": encrypted(),
     "unusual compression": bzipped(),
+    "1,000 tool calls": chat(calls(*range(1001), name="a", arguments="")),
     "holds no .json": zipped({"inner.zip": b""}),
     "Unpacked, the zip's JSON is 200,000 bytes": zipped({"conversations.json": b" " * 200_000}),
 }
