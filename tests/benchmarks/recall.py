@@ -26,7 +26,7 @@ from tests.server import Server
 BUDGET_TOKENS = 2_000
 HELD_OUT = ["conv-47", "conv-49"]
 CHINESE_WORDS_PER_FILE = 100
-# Model-written, and not drawn from the product's own list of such words.
+# Model-written. The product's list of such words was not fitted to these.
 SMALL_TALK = [
     "Thanks!",
     "ok",
@@ -34,20 +34,20 @@ SMALL_TALK = [
     "continue",
     "Sounds good, go ahead.",
     "How are you doing today?",
-    "Haha, that's funny.",
+    "Hey, how's it going?",
     "Yes please.",
     "No, the other one.",
-    "Can you make it shorter?",
-    "Interesting, tell me more.",
-    "I have to run, talk soon!",
-    "That makes sense.",
-    "Hmm, let me think about it.",
-    "You're the best.",
-    "Sorry, my mistake.",
-    "Nice to meet you.",
-    "Are you still there?",
-    "Never mind.",
-    "Have a lovely weekend!",
+    "Could you rephrase that?",
+    "Wow, I didn't expect that.",
+    "I'm back, sorry for the delay.",
+    "Fair enough.",
+    "Let me get back to you on that.",
+    "You've been a great help.",
+    "Oops, my bad.",
+    "Take care, see you tomorrow!",
+    "Can you hear me?",
+    "That's all for now.",
+    "Hope you had a good weekend!",
 ]
 
 

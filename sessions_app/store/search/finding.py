@@ -22,8 +22,10 @@ RECALL_HOLDERS = 400
 PHRASE_CANDIDATES = 10_000
 # A speaker's name in the text is mostly someone else addressing them.
 MENTION_WEIGHT = 0.2
-# Recall is unasked for, so a hit must be unlikely by chance, and not far behind the best.
-RECALL_RARITY = 0.5
+# A recalled hit must be unlikely by chance, and not far behind the best. After a message that asks
+# nothing, all but the best must share more than one word with it.
+ASKED_RARITY = 0.5
+UNASKED_RARITY = 1.25
 RECALL_SHARE_OF_BEST = 0.4
 
 
@@ -49,8 +51,13 @@ def find_related(
         return []
     scope = index.session_scope(session)
     hits = Search(scope, query, exclude, thorough=False).hits(limit)
-    floor = RECALL_RARITY * ranking.rarity(1, scope.size)
-    return [hit for hit in hits if hit.score >= max(floor, RECALL_SHARE_OF_BEST * hits[0].score)]
+    unique = ranking.rarity(1, scope.size)  # what a word that was said only once scores
+    return [
+        hit
+        for place, hit in enumerate(hits)
+        if hit.score >= RECALL_SHARE_OF_BEST * hits[0].score
+        and hit.score >= unique * (ASKED_RARITY if query.asks or place == 0 else UNASKED_RARITY)
+    ]
 
 
 class Search:

@@ -15,7 +15,9 @@ CHARACTER_WEIGHT = 0.3
 KEYWORD_CHARACTERS = 4
 
 _QUOTED = re.compile(r'["“「]([^"“”「」]+)["”」]')
-_ASKING = re.compile(r"(?i)[?？吗哪谁]|什么|\b(?:what|when|where|which|who|how|why|about)\b")
+_ASKING = re.compile(
+    r"(?i)[?？吗哪谁]|什么|\b(?:what|when|where|which|who|how|why|about|remind|remember)\b"
+)
 _FUNCTION_TERMS = frozenset(map(words.stem, FUNCTION_WORDS))
 _SMALL_TALK_TERMS = frozenset(words.terms(SMALL_TALK))
 
@@ -26,6 +28,7 @@ class Query:
     dates: tuple[str, ...] = ()
     phrases: tuple[str, ...] = ()  # a hit holds every one
     is_sentence: bool = False  # plain words, as opposed to keywords
+    asks: bool = False
 
     @property
     def required(self) -> list[str]:
@@ -57,10 +60,13 @@ def subject_of(message: str) -> Query:
     subjects = sum(
         weight == 1 and term not in _SMALL_TALK_TERMS for term, weight in weights.items()
     )
+    asks = bool(_ASKING.search(message))
     # One word, as in "shorter, please", is about the last reply unless it is asked about.
-    if subjects < (1 if _ASKING.search(message) else 2):
+    if subjects < (1 if asks else 2):
         return Query({})
-    return Query(_strongest(weights, MAX_SUBJECT_TERMS), _dates(message), is_sentence=True)
+    return Query(
+        _strongest(weights, MAX_SUBJECT_TERMS), _dates(message), is_sentence=True, asks=asks
+    )
 
 
 def _is_sentence(text: str) -> bool:

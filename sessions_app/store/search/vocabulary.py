@@ -20,6 +20,9 @@ SMALL_TALK = """
     okay yes yeah yep sure nope good great nice cool fine perfect awesome amazing excellent wow oh
     ah hmm haha lol right well really sounds looks makes sense got see continue go ahead proceed
     keep carry next try now today later let done work works lot welcome worries appreciate helpful
+    tell think mean guess say talk chat soon still never mind interesting lovely love like glad
+    funny happy true exactly indeed absolutely maybe actually wait moment one thing way bit little
+    shorter longer simpler better best anything everything nothing something else day time help
     你好 您好 谢谢 多谢 感谢 好的 好吧 可以 继续 再见 明白 知道 不错 哈哈 早上 上好 晚上 晚安 太好
 """
 

@@ -62,6 +62,9 @@ def bigrams(run: str) -> list[str]:
 
 def _name_terms(name: str, depth: int = 0) -> Iterator[str]:
     """A name whole, then its parts: `a/b_c.py` gives itself, a, b_c.py, b_c, b, c and py."""
+    if name.isdigit():
+        yield name
+        return
     if name.isalnum() or depth == len(_SPLITTERS):
         yield stem(name)
         plain = name.isalpha() and name[1:].islower()
@@ -76,6 +79,8 @@ def _name_terms(name: str, depth: int = 0) -> Iterator[str]:
 
 
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
+    if chunk.isascii() and chunk.isdigit():
+        return (chunk,)  # Logs and tables are full of numbers, too varied to cache.
     found: list[str] = []
     for token in TOKEN.finditer(unaccented(chunk)):
         if run := token["run"]:
