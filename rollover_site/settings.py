@@ -1,39 +1,25 @@
 """Settings. All that differs between installations comes from the environment."""
 
-import os
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
-from django.core.exceptions import ImproperlyConfigured
-
-from . import datadir
-
-
-def _number(variable: str, least: int) -> int | None:
-    value = os.environ.get(variable, "").strip()
-    digits = value.replace(",", "").replace("_", "")
-    if value and not (digits.isdecimal() and int(digits) >= least):
-        raise ImproperlyConfigured(
-            f"{variable} is {value!r}. Set it to a whole number of at least {least}."
-        )
-    return int(digits) if value else None
-
+from . import datadir, environment
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel holds templates/ and static/ inside the package; a checkout has them beside it.
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 DATA_DIR = datadir.prepare()
 
-SECRET_KEY = datadir.secret(DATA_DIR, "secret-key")
-OWNER_TOKEN = os.environ.get("ROLLOVER_TOKEN", "").strip() or datadir.secret(DATA_DIR, "token")
-DEFAULT_MODEL = os.environ.get("ROLLOVER_MODEL", "").strip()
-DEFAULT_MODEL_WINDOW = _number("ROLLOVER_CONTEXT_WINDOW", 4096)
-MAX_RUNNING_TURNS = _number("ROLLOVER_MAX_TURNS", 1) or 100
-PUBLIC_URL = os.environ.get("ROLLOVER_URL", "").rstrip("/")
-REDIS_URL = os.environ.get("REDIS_URL", "")
+SECRET_KEY = environment.text("ROLLOVER_SECRET_KEY") or datadir.secret(DATA_DIR, "secret-key")
+OWNER_TOKEN = environment.text("ROLLOVER_TOKEN") or datadir.secret(DATA_DIR, "token")
+DEFAULT_MODEL = environment.text("ROLLOVER_MODEL")
+DEFAULT_MODEL_WINDOW = environment.number("ROLLOVER_CONTEXT_WINDOW", 4096)
+MAX_RUNNING_TURNS = environment.number("ROLLOVER_MAX_TURNS", 1) or 100
+PUBLIC_URL = environment.public_url()
+REDIS_URL = environment.address(
+    "REDIS_URL", ("redis", "rediss", "unix"), "redis://:password@host:6379"
+)
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -52,14 +38,15 @@ MIDDLEWARE = [
     "django.middleware.gzip.GZipMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "rollover_site.middleware.ContentSecurityPolicyMiddleware",
+    "rollover_site.middleware.ReleaseConnectionMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "rollover_site.accounts.middleware.SignInRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "rollover_site.accounts.middleware.SignInRequiredMiddleware",
 ]
 ROOT_URLCONF = "rollover_site.urls"
 ASGI_APPLICATION = "rollover_site.asgi.application"
@@ -79,31 +66,24 @@ TEMPLATES = [
     }
 ]
 
-_database: dict[str, Any]
-if _database_url := os.environ.get("DATABASE_URL"):
-    if not _database_url.startswith(("postgres://", "postgresql://")):
-        raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Unset it for SQLite.")
-    _database = dict(dj_database_url.parse(_database_url, conn_health_checks=True))
-    _database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
-    _database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 24, "timeout": 10}
-else:
-    _database = {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / datadir.DATABASE_FILE,
-        "CONN_MAX_AGE": None,
-        "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 30,
-        },
-    }
-DATABASES = {"default": _database}
+SQLITE_DATABASE = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": DATA_DIR / datadir.DATABASE_FILE,
+    "CONN_MAX_AGE": None,
+    "OPTIONS": {
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+    },
+}
+DATABASES = {"default": environment.postgresql() or SQLITE_DATABASE}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 if REDIS_URL:
+    _redis = {"address": REDIS_URL, "socket_connect_timeout": 3, "socket_timeout": 3}
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-            "CONFIG": {"hosts": [REDIS_URL]},
+            "CONFIG": {"hosts": [_redis]},
         }
     }
 
@@ -124,6 +104,10 @@ _installation = sha256(f"cookie {SECRET_KEY}".encode()).hexdigest()[:8]
 SESSION_COOKIE_NAME = f"rollover_{_installation}"
 CSRF_COOKIE_NAME = f"rollover_csrf_{_installation}"
 SESSION_COOKIE_AGE = 90 * 24 * 3600
+AUTHENTICATION_BACKENDS = [
+    "django.contrib.auth.backends.ModelBackend",
+    "rollover_site.accounts.tokens.LinkBackend",
+]
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
 AUTH_PASSWORD_VALIDATORS = [
@@ -149,5 +133,9 @@ LOGGING = {
     "disable_existing_loggers": False,
     "handlers": {"stderr": {"class": "logging.StreamHandler"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "psycopg.pool": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "psycopg.pool": {"level": "ERROR"},
+        "channels_redis": {"level": "CRITICAL"},  # The relay reports an outage, in one line.
+    },
 }
