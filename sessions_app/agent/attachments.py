@@ -1,6 +1,7 @@
 """Turning a file that a user brings into one that a session can hold."""
 
 import re
+from collections.abc import Sequence
 from hashlib import sha256
 from mimetypes import guess_extension, guess_type
 from pathlib import PurePosixPath
@@ -18,6 +19,7 @@ from . import readers
 from .readers import Content, Failure, Format
 
 MAX_FILE_BYTES = 50 * 1024**2
+MAX_REQUEST_BYTES = 200 * 1024**2
 MAX_NAME_CHARS = 255
 PLAIN_TEXT = "text/plain"
 
@@ -60,8 +62,25 @@ CAUSES = {
 }
 
 
-def read_posted(file: UploadedFile) -> Upload:
-    return read_upload(file.name or "", file.read(MAX_FILE_BYTES + 1))
+def read_posted(files: Sequence[UploadedFile]) -> list[Upload]:
+    """All of one request's files, or a refusal of the first that cannot be read."""
+    for file in files:
+        check_size(file.name or "", file.size or 0)
+    if sum(file.size or 0 for file in files) > MAX_REQUEST_BYTES:
+        raise Refused(
+            _("Together those files pass the limit of %(limit)d MB. Send them in parts.")
+            % {"limit": MAX_REQUEST_BYTES >> 20}
+        )
+    return [read_upload(file.name or "", file.read()) for file in files]
+
+
+def check_size(name: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise _refusal(name, Failure("large"))
+
+
+def digest_of(data: bytes) -> str:
+    return sha256(data).hexdigest()
 
 
 def read_upload(name: str, data: bytes) -> Upload:
@@ -78,7 +97,7 @@ def read_upload(name: str, data: bytes) -> Upload:
 def as_upload(name: str, data: bytes, content: Content) -> Upload:
     ref = FileRef(
         name=name,
-        digest=sha256(data).hexdigest(),
+        digest=digest_of(data),
         media_type=content.media_type,
         size=len(data),
         pages=content.pages,
@@ -94,11 +113,10 @@ def format_of(name: str, data: bytes) -> Format | None:
 
 
 def content_of(name: str, data: bytes) -> Content:
+    check_size(name, len(data))
     format = format_of(name, data) if data else None
     content: Content | Failure
-    if len(data) > MAX_FILE_BYTES:
-        content = Failure("large")
-    elif data.startswith(OFFICE_CONTAINER):
+    if data.startswith(OFFICE_CONTAINER):
         content = Failure("encrypted" if format == "word" else "unknown")
     else:
         content = readers.read(format, data) if format else _plain(data)
