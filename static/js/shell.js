@@ -1,5 +1,7 @@
 // The frame: the side panel, the dialog, the sidebar, and saying when a request fails.
 
+const main = document.getElementById("main");
+const sessions = document.getElementById("sessions");
 const panel = document.getElementById("panel");
 const dialog = document.getElementById("dialog");
 const toast = document.getElementById("toast");
@@ -13,16 +15,33 @@ export function on(type, selector, handle) {
   document.addEventListener(type, listener);
 }
 
-export function say(text) {
-  toast.textContent = text;
+// Runs `prepare` now, and whenever a click has replaced the main column.
+export function onMain(prepare) {
+  prepare();
+  main.addEventListener("htmx:afterSwap", ({ target }) => target === main && prepare());
+}
+
+export function showInMain(path) {
+  if (path !== location.pathname + location.search) history.replaceState(history.state, "", path);
+  htmx.ajax("GET", path, { source: main, target: main });
+}
+
+function say(text) {
   toast.togglePopover(true);
+  toast.textContent = text;
 }
 
 // A refusal comes as plain text that names the cause and the next step.
-export function whyFailed(xhr) {
-  if (!xhr.status) return toast.dataset.offline;
+function whyFailed(xhr, offline = toast.dataset.offline) {
+  if (!xhr.status) return offline;
   const plain = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
   return plain ? xhr.responseText : toast.dataset.failed;
+}
+
+function openPanel() {
+  panelOpener = document.activeElement;
+  panel.hidden = false;
+  panel.focus();
 }
 
 function closePanel() {
@@ -33,30 +52,58 @@ function closePanel() {
 }
 
 function markCurrentSession() {
-  for (const link of document.querySelectorAll("#sessions a")) {
-    link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
-  }
+  sessions.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  const link = sessions.querySelector(`a[href="${CSS.escape(location.pathname)}"]`);
+  link?.setAttribute("aria-current", "page");
+  return link;
+}
+
+// The list is fetched again only if this session is not in it.
+export function syncSidebar() {
+  const title = document.getElementById("heading")?.dataset.title;
+  const link = markCurrentSession();
+  if (!title || link?.textContent === title) return;
+  if (link) link.textContent = title;
+  else htmx.ajax("GET", sessions.dataset.url, { source: sessions, target: sessions });
+}
+
+export function raiseCurrentSession() {
+  const link = markCurrentSession();
+  if (link) sessions.prepend(link.parentElement);
 }
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
-  if (target === dialog && !dialog.open) dialog.showModal();
-  if (target === panel && panel.hidden) {
-    panelOpener = document.activeElement;
-    panel.hidden = false;
-    panel.focus();
-  }
-  if (target.id === "main") {
+  if (target === dialog) {
+    if (!dialog.firstElementChild) dialog.close();
+    else if (!dialog.open) dialog.showModal();
+  } else if (target === panel) {
+    if (!panel.firstElementChild) closePanel();
+    else if (panel.hidden) openPanel();
+  } else if (target === main) {
     closePanel();
     dialog.close();
     document.getElementById("sidebar").togglePopover(false);
+    syncSidebar();
+  } else if (sessions.contains(target)) {
+    markCurrentSession();
   }
-  markCurrentSession();
 });
 
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (detail.successful || detail.elt.closest("[data-own-errors]")) return;
-  say(whyFailed(detail.xhr));
+  if (detail.successful) detail.elt.closest(".menu")?.togglePopover(false);
 });
+
+// A form marked data-own-errors shows a failure beside its field.
+for (const type of ["htmx:responseError", "htmx:sendError"]) {
+  document.addEventListener(type, ({ detail: { elt, xhr } }) => {
+    const line = elt.matches("[data-own-errors]") && elt.querySelector(".error");
+    if (line) line.textContent = whyFailed(xhr, line.dataset.offline);
+    else say(whyFailed(xhr));
+  });
+}
+
+// Icons have only their name to explain them.
+on("pointerover", ".icon[aria-label]", (button) => (button.title = button.ariaLabel));
 
 on("click", "[data-close]", (button) => (panel.contains(button) ? closePanel() : dialog.close()));
 document.addEventListener("close-dialog", () => dialog.close());

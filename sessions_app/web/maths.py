@@ -1,0 +1,48 @@
+"""TeX in a reply, as MathML."""
+
+import re
+from html import escape, unescape
+from xml.etree.ElementTree import tostring
+
+from markdown_it.rules_inline import StateInline
+
+MAX_CHARS = 4000
+# The converter also passes on links and styles, which a model must not be able to set.
+LAYOUT_ATTRIBUTES = re.compile(
+    "accent(under)?|column(align|lines|spacing)|depth|display(style)?|fence|form|height|largeop"
+    "|line(break|thickness)|[lr]space|math(size|variant)|(max|min)size|movablelimits|notation"
+    "|row(lines|spacing)|scriptlevel|separator|stretchy|width"
+)
+# A bare \[1\] is more likely a pair of escaped brackets than a formula.
+BRACKETED = re.compile(
+    rf"\\\((?P<inline>.{{1,{MAX_CHARS}}}?)\\\)|\\\[(?!\w+\\\])(?P<block>.{{1,{MAX_CHARS}}}?)\\\]",
+    re.DOTALL,
+)
+
+
+def to_mathml(tex: str, options: dict[str, bool]) -> str:
+    from latex2mathml.converter import convert_to_element
+
+    as_typed = f"<code>{escape(tex)}</code>"
+    if len(tex) > MAX_CHARS:
+        return as_typed
+    try:
+        root = convert_to_element(tex, display="block" if options["display_mode"] else "inline")
+        for node in root.iter():
+            node.attrib = {k: v for k, v in node.attrib.items() if LAYOUT_ATTRIBUTES.fullmatch(k)}
+            node.text = node.text and unescape(node.text)
+        return tostring(root, encoding="unicode")
+    except Exception:  # its errors share no base class
+        return as_typed
+
+
+def bracketed_maths(state: StateInline, silent: bool) -> bool:
+    r"""Read \( \) and \[ \], which models write as often as dollars, anywhere in a paragraph."""
+    found = BRACKETED.match(state.src, state.pos, state.posMax)
+    if not found:
+        return False
+    if not silent:
+        token = state.push("math_inline" if found["inline"] else "math_inline_double", "math", 0)
+        token.content = found["inline"] or found["block"]
+    state.pos = found.end()
+    return True
