@@ -1,7 +1,7 @@
 """The files panel, and serving a file in a way that can never run as a page."""
 
 from io import BytesIO
-from typing import IO, Any
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -11,6 +11,8 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
 from sessions_app.agent import actions
+from sessions_app.agent.tools.files import downloads
+from sessions_app.context.errors import Refused
 from sessions_app.context.events import FileWrite
 from sessions_app.context.parts import FileRef
 from sessions_app.models import Folder, Session
@@ -18,8 +20,6 @@ from sessions_app.store import events, files
 from sessions_app.web.access import refusing, session_for, user_of
 from sessions_app.web.form_base import Form
 
-# SVG is left out, since it can hold a script.
-INLINE_TYPES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
 LISTED_FILES = 200
 
 
@@ -56,7 +56,14 @@ def listing(request: HttpRequest, session_id: UUID) -> HttpResponse:
 
 def _listing(session: Session) -> dict[str, Any]:
     stored = [write.file for write in reversed(events.state_of(session).standing.files)]
-    return {"session": session, "files": stored}
+    context: dict[str, Any] = {"session": session, "files": stored}
+    if session.workspace:
+        try:
+            on_disk = [entry for entry in downloads.listing(session).entries if not entry.ref]
+        except Refused as refusal:
+            return context | {"fault": refusal}
+        context |= {"folder_files": on_disk[:LISTED_FILES], "more": len(on_disk) > LISTED_FILES}
+    return context
 
 
 def stored_file(request: HttpRequest, session_id: UUID, digest: str) -> FileResponse:
@@ -65,7 +72,14 @@ def stored_file(request: HttpRequest, session_id: UUID, digest: str) -> FileResp
     data = files.contents(session, [digest]).get(digest)
     if ref is None or data is None:
         raise Http404
-    return _serve(BytesIO(data), ref.name, ref.media_type)
+    inline = ref.media_type in downloads.PICTURES
+    return FileResponse(
+        BytesIO(data),
+        as_attachment=not inline,
+        filename=ref.name,
+        content_type=ref.media_type if inline else "application/octet-stream",
+        headers={"Content-Security-Policy": "default-src 'none'; sandbox"},
+    )
 
 
 def _ref(session: Session, digest: str, name: str | None) -> FileRef | None:
@@ -78,16 +92,5 @@ def _ref(session: Session, digest: str, name: str | None) -> FileRef | None:
 
 
 @refusing
-def folder_file(request: HttpRequest, session_id: UUID) -> FileResponse:
-    raise Http404
-
-
-def _serve(file: IO[bytes], name: str, media_type: str = "") -> FileResponse:
-    inline = media_type in INLINE_TYPES
-    return FileResponse(
-        file,
-        as_attachment=not inline,
-        filename=name,
-        content_type=media_type if inline else "application/octet-stream",
-        headers={"Content-Security-Policy": "default-src 'none'; sandbox"},
-    )
+def folder_file(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    return downloads.download(session_for(request, session_id), request.GET.get("path", ""))

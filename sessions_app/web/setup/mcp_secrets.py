@@ -22,7 +22,7 @@ def masked(config: Config) -> Config:
 def unmasked(name: str, typed: Config, saved: Config) -> Config:
     """Put the saved secrets back, as long as they go where they went before."""
     config = dict(typed)
-    moved = any(typed.get(key) != saved.get(key) for key in ("url", "command", "args"))
+    moved = any(typed.get(key) != saved.get(key) for key in ("url", "command", "args", "cwd"))
     for group in SECRET_GROUPS:
         for key, value in (typed.get(group) or {}).items():
             if MASK not in str(value):

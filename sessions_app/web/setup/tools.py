@@ -13,6 +13,7 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from rollover_site.accounts.access import owner_only
+from sessions_app.agent.tools.mcp import check_server, follow_changes, parse_servers
 from sessions_app.context.errors import Refused
 from sessions_app.models import AllowedTool, Folder, McpServer, Session
 from sessions_app.web.access import user_of
@@ -36,10 +37,10 @@ class FolderForm(Form):
             found = False
         if not found:
             raise forms.ValidationError(_("There is no folder there. Enter its full path."))
-        folder, data = typed.resolve(), Path(settings.DATA_DIR).resolve()
-        if folder.is_relative_to(data) or data.is_relative_to(folder):
+        folder = typed.resolve()
+        if folder.is_relative_to(Path(settings.DATA_DIR).resolve()):
             raise forms.ValidationError(
-                _("That would let a model read Rollover's own data and keys. Choose another.")
+                _("That folder holds Rollover's own data and keys. Choose another.")
             )
         return str(folder)
 
@@ -58,15 +59,12 @@ class ServersForm(Form):
         shown = {"mcpServers": {name: masked(config) for name, config in self.saved.items()}}
         text = json.dumps(shown, indent=2, ensure_ascii=False) if self.saved else ""
         super().__init__(data, initial={"servers": text})
-        attrs = {"class": "code", "spellcheck": "false", "placeholder": json.dumps(EXAMPLE)}
+        attrs = {"class": "json", "spellcheck": "false", "placeholder": json.dumps(EXAMPLE)}
         self.fields["servers"].widget.attrs |= attrs
 
     def clean_servers(self) -> dict[str, object]:
-        from sessions_app.agent.tools.mcp import parse_servers
-
-        text = self.cleaned_data["servers"]
         try:
-            typed = parse_servers(text) if text else {}
+            typed = parse_servers(self.cleaned_data["servers"])
             return {name: unmasked(name, c, self.saved.get(name, {})) for name, c in typed.items()}
         except Refused as refusal:
             raise forms.ValidationError(str(refusal)) from None
@@ -114,17 +112,16 @@ def save_servers(request: HttpRequest) -> HttpResponse:
         McpServer.objects.exclude(name__in=servers).delete()
         for name, config in servers.items():
             McpServer.objects.update_or_create(name=name, defaults={"config": config})
+    follow_changes()
     return render(request, "setup/servers.html", servers_context() | {"saved": True})
 
 
 @require_POST
 @owner_only
 def test_server(request: HttpRequest, pk: int) -> HttpResponse:
-    from sessions_app.agent.tools.mcp import check_server
-
     server = get_object_or_404(McpServer, pk=pk)
     try:
-        names = check_server(server.name, server.config)
+        names = check_server(server.name)
     except Refused as refusal:
         return render(request, "setup/verdict.html", {"tone": "error", "text": refusal})
     text = ngettext(
