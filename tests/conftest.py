@@ -30,6 +30,10 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--random-sessions", type=int, default=40, help="how many to play")
+
+
 @pytest.fixture(scope="session")
 def provider_server():
     with Provider() as running:

@@ -137,7 +137,6 @@ def accept(log: Log, message: User, attachments: Sequence[Upload] = ()) -> None:
             % {"limit": MAX_QUEUE}
         )
     session.model = session.model or routing.default_model()
-    routing.endpoint_of(session.model)
     session.title = session.title or title_from(message.text or attachments[0].ref.name)
     for upload in attachments:
         keepsakes.store_file(log, upload)
@@ -152,7 +151,10 @@ def accept(log: Log, message: User, attachments: Sequence[Upload] = ()) -> None:
 
 
 def start_turn(log: Log) -> None:
-    running = Session.objects.filter(owner=log.session.owner_id, lease_until__isnull=False)
+    # Locked, so that two sessions cannot both take the user's last free turn.
+    owner = Account.objects.select_for_update(no_key=True).get(pk=log.session.owner_id)
+    routing.check_allowed(owner, log.state.setup.model)
+    running = Session.objects.filter(owner=owner, lease_until__isnull=False)
     if running.count() >= settings.MAX_RUNNING_TURNS:
         raise Busy(
             _("You have %(limit)d turns running, which is the limit. Wait for one, or stop it.")

@@ -37,18 +37,17 @@ def cross(log: Log, remote_tools: Sequence[ToolSpec]) -> Next | None:
     setups.adopt(log, setup)
     if state.running:
         _tell(log, notices.change_notice(state))
+        _tell(log, _recall(log))
 
     if reason := checkpoint_reason(state):
         if needed := _model_call_before(state, reason):
             return needed
         windows.open_window(log, reason)
-        if not state.running:
-            return cross(log, remote_tools)  # a message may have been queued meanwhile
+        return cross(log, remote_tools)
     if not state.running:
         halting.release(log)
         return None
 
-    _tell(log, _recall(log))
     _tell(log, notices.window_notice(state))
     _tell(log, notices.continue_notice(state))
     return Next.ASK
@@ -99,10 +98,13 @@ def _limit_reached(state: State) -> str:
 
 def _recall(log: Log) -> Notice | None:
     state = log.state
-    if state.window == 1 or state.standing.overflows:
+    if state.window == 1 or state.standing.overflows or checkpoint_reason(state):
         return None
-    spare = (rollover_point(state) - state.used) / state.standing.scale
-    max_tokens = min(room_in(state).recall, int(spare / 2))
+    max_tokens = room_in(state).recall
+    if not state.news:
+        # A recall may fill an old window and so end it, but never one that has just opened.
+        spare = (rollover_point(state) - state.used) / state.standing.scale
+        max_tokens = min(max_tokens, int(spare / 2))
     for message in reversed(state.surface):
         if isinstance(message, User):
             return recall(log.session, state, message, max_tokens) if max_tokens > 0 else None

@@ -106,7 +106,7 @@ def edit_message(session: Session, seq: int, text: str) -> Session:
     if not isinstance(original, User):
         raise Refused(_("There is no message of yours at %(seq)d.") % {"seq": seq})
     actions.check_message(text, original.files)
-    position = _position(session, original)
+    position = position_of(session, original)
     attachments = [files.upload_of(session, ref) for ref in original.files]
     session = _reachable(session, position)
     with recovered(session.pk) as log:
@@ -129,7 +129,7 @@ def regenerate(session: Session, seq: int) -> Session:
     return log.session
 
 
-def _position(session: Session, message: User) -> int:
+def position_of(session: Session, message: User) -> int:
     """Where a message joined the conversation."""
     if not message.queued:
         return message.seq
@@ -173,7 +173,11 @@ def _rewind(log: Log, position: int) -> None:
         isinstance(e, User | Assistant | Delivery) and e.seq in gone for e in log.state.events
     ):
         return
+    latest_files = log.state.standing.files
     log.append(rewind)
+    for earlier in log.state.standing.files:
+        if earlier not in latest_files:  # written again, to put it back in the index
+            log.append(FileWrite(file=earlier.file, by=earlier.by))
     for name in dict.fromkeys(write.name for write in writes):
         _undo_note(log, [write for write in writes if write.name == name], gone)
 
@@ -182,7 +186,10 @@ def _undo_note(log: Log, writes: list[NoteWrite], gone: set[int]) -> None:
     """Put back the version from before the rewound writes, unless the user has written since."""
     first = None
     for write in writes:
-        first = (first or write) if write.seq in gone else None
+        if write.seq in gone:
+            first = first or write
+        elif write.by == "user":
+            first = None
     if first is None:
         return
     before = events.get(log.session, first.replaces) if first.replaces else None

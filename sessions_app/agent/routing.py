@@ -23,7 +23,7 @@ def offered_models() -> list[str]:
 
 def check_allowed(user: User, model: str) -> None:
     """Only the owner names models freely: a name can be a path, a download or a large bill."""
-    if not user.is_superuser and model not in (offered := offered_models()):
+    if model and not user.is_superuser and model not in (offered := offered_models()):
         raise Refused(
             _("The owner has not offered the model “%(model)s”. Choose from: %(offered)s.")
             % {"model": model, "offered": ", ".join(offered)}

@@ -17,6 +17,7 @@ from sessions_app.store import events, presets
 from sessions_app.store.log import Log
 
 from . import routing
+from .tools.mcp.budget import with_remote_tools
 from .tools.registry import built_in_tools
 
 
@@ -44,14 +45,13 @@ def setup_for(
     model_window = _smallest(session.learnt_window, found or known)
 
     tools = [tool.spec for tool in built_in_tools(session, state, options)]
-    tools += remote_tools if "mcp" in options.tools else []
     guided = "context" in options.tools and not session.tools_refused
     prompt = [
         options.system_prompt,
         prompts.guidance(options) if guided else "",
         session.instructions and prompts.user_instructions(session.instructions),
     ]
-    return Setup(
+    setup = Setup(
         model=model,
         context_window=_smallest(session.context_window, model_window),
         model_window=model_window,
@@ -64,6 +64,8 @@ def setup_for(
         output_limit=session.output_limit,
         cache_lifetime=session.cache_lifetime,
     )
+    remote = "mcp" in options.tools and not session.tools_refused
+    return with_remote_tools(setup, remote_tools) if remote else setup
 
 
 def _smallest(*sizes: int | None) -> int | None:

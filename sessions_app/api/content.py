@@ -49,7 +49,7 @@ async def stream_events(
     `session` for the status and the meter."""
     session = await db(own_session, request, session_id)
     return StreamingHttpResponse(
-        _frames(session.pk, after if last_seen is None else last_seen),
+        _frames(request, session.pk, after if last_seen is None else last_seen),
         content_type="text/event-stream",
         # Neither compression nor a proxy may hold frames back.
         headers={
@@ -60,10 +60,12 @@ async def stream_events(
     )
 
 
-async def _frames(session_id: UUID, after: int) -> AsyncIterator[bytes]:
+async def _frames(request: Call, session_id: UUID, after: int) -> AsyncIterator[bytes]:
     sent = Draft(after_seq=-1)
     async with aclosing(feed.follow(session_id, after)) as updates:
         async for update in updates:
+            if update.logged and not await AsyncBearerToken()(request):
+                return  # its token has been revoked
             for event in update.events:
                 yield b"id: %d\n" % event.seq + _frame("event", describe_event(event))
             if update.logged and update.caught_up:

@@ -13,7 +13,7 @@ from sessions_app.agent.actions import Busy
 from sessions_app.context.errors import Conflict, Refused
 from sessions_app.store.schema import describe_fault
 
-from . import content, presets, sessions, transfer
+from . import content, files, presets, sessions, transfer
 from .access import BearerToken
 
 api = NinjaAPI(
@@ -23,7 +23,7 @@ api = NinjaAPI(
     auth=BearerToken(),
     docs=Swagger(settings={"validatorUrl": None}),
 )
-for module in (sessions, content, presets, transfer):
+for module in (sessions, content, files, presets, transfer):
     api.add_router("", module.router)
 
 

@@ -1,7 +1,7 @@
 """How far a provider's usage reports can be believed, and what they teach."""
 
 from .events import Assistant
-from .parts import Reasoning, Value
+from .parts import Value
 
 MIN_SCALE, MAX_SCALE = 0.5, 3.0
 # A tiny request is mostly the provider's own wrapping, so its ratio counts for less.
@@ -30,8 +30,7 @@ def resent_output(reply: Assistant) -> int | None:
     """What the reply adds to the next request, if its report tells us."""
     if not reply.usage or not reply.usage.output or reply.finish != "done":
         return None
-    replays_reasoning = any(isinstance(part, Reasoning) or part.opaque for part in reply.parts)
-    return max(reply.usage.output - (0 if replays_reasoning else reply.usage.reasoning), 0)
+    return max(reply.usage.output - (0 if reply.reasoned else reply.usage.reasoning), 0)
 
 
 def looks_truncated(now: Reading, peak: Reading | None, scale: float, uncertain: int) -> bool:

@@ -91,6 +91,14 @@ class Assistant(BaseEvent, frozen=True, kw_only=True, tag="assistant"):
         return "\n\n".join(p.text for p in self.parts if isinstance(p, Reasoning) and p.text)
 
     @property
+    def reasoned(self) -> bool:
+        """Whether it holds reasoning that goes back to the provider. Gemini's is a signature."""
+        return any(
+            isinstance(part, Reasoning) or "thought_signature" in str(part.opaque)
+            for part in self.parts
+        )
+
+    @property
     def calls(self) -> list[ToolCall]:
         return [part for part in self.parts if isinstance(part, ToolCall)]
 

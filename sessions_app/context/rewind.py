@@ -26,9 +26,9 @@ def rewind_from(state: State, first_seq: int) -> Rewind:
 
 def _is_conversation(event: Event) -> bool:
     match event:
-        case Setup() | Pin() | Unpin() | FileWrite() | Withdrawal() | Checkpoint():
+        case Setup() | Pin() | Unpin() | Withdrawal() | Checkpoint():
             return False
-        case NoteWrite() | Plan():
+        case NoteWrite() | Plan() | FileWrite():
             return event.by == "model"
         case User():
             # A queued message stands in the conversation where its delivery does.

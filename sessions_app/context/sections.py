@@ -35,8 +35,9 @@ def opening(setup: Setup, window: int, bare: bool) -> str:
     if not setup.guided:
         return f"{prompts.APP} Earlier messages are no longer shown. This is what was kept."
     text = f"{prompts.APP} Checkpoint for window {window}. Earlier messages have left the window"
+    kept = "notes or handoff were" if setup.offers("notes") else "handoff was"
     text += "; `history` can find them." if setup.offers("history") else "."
-    return text + (" No notes or handoff were saved." if bare else "")
+    return text + (f" No {kept} saved." if bare else "")
 
 
 def pins(pinned: Sequence[Pin]) -> str:

@@ -41,6 +41,7 @@ from .parts import ToolCall
 CONTEXT_TOOLS = frozenset(
     {"new_context", "get_context_remaining", "notes", "history", "todo_write"}
 )
+WINDOW_TOPICS = ("open", "level", "reminder", "last_chance")
 # A reply this long is work in itself, as a chapter of a story is.
 SUBSTANTIAL_CHARS = 600
 
@@ -239,6 +240,12 @@ class State:
             self.reading = None
             self._stand(scale=1.0)
         self._stand(setup=setup)
+        if not setup.guided:
+            # The prefix has changed anyway, and these speak of tools that the model has lost.
+            stale = [m for m in self.surface if isinstance(m, Notice) and m.topic in WINDOW_TOPICS]
+            for notice in stale:
+                self.surface.remove(notice)
+                self.body_tokens -= notice.tokens
 
     def _take_change(self, change: Change) -> None:
         if isinstance(change, Plan):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from . import prompts, tokens
 from .events import Assistant, Quote, Setup, ToolResult, User
 from .excerpt import SMALLEST_EXCERPT, excerpt, fair_share, within
-from .parts import Reasoning, Text, ToolCall
+from .parts import Text, ToolCall
 from .state import State
 
 Carried = User | Assistant | ToolResult | Quote
@@ -69,12 +69,9 @@ def _reply_steps(reply: Assistant, results: dict[str, ToolResult], step_tokens: 
     carried = plain(reply, calls)
     if not calls:
         return [[carried]] if carried.parts else []
-    reasoned = any(isinstance(part, Reasoning) for part in reply.parts) or any(
-        "thought_signature" in str(call.opaque) for call in calls
-    )
     crowded = len(calls) > 1 and len(calls) * SMALLEST_EXCERPT > step_tokens * 2
     bulky = sum(tokens.count(call.arguments) for call in calls) > step_tokens
-    if not (reasoned or crowded or bulky):
+    if not (reply.reasoned or crowded or bulky):
         return [[carried, *kept]]
     quotes = [_quote_together(kept)] if crowded else list(map(_quote, calls, kept))
     said = plain(reply)

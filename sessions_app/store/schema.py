@@ -1,7 +1,8 @@
 """Getting the database ready to use."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from django.conf import settings
 from django.core.management import call_command
@@ -15,9 +16,7 @@ from sessions_app.context.errors import Refused
 
 def prepare() -> None:
     """Create or migrate the database. SQLite is backed up first."""
-    if connection.vendor == "postgresql":
-        _check_reachable()
-    with FileLock(settings.DATA_DIR / "migrate.lock", mode=0o600):
+    with _alone():
         executor = MigrationExecutor(connection)
         applied, known = executor.loader.applied_migrations, executor.loader.disk_migrations
         if newer := sorted(
@@ -33,15 +32,24 @@ def prepare() -> None:
         call_command("migrate", verbosity=0, skip_checks=True)
 
 
-def _check_reachable() -> None:
-    """Connects directly, since the pool would wait for its time-out and then hide the cause."""
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Keeps processes that start together from migrating together."""
+    if connection.vendor == "sqlite":
+        with FileLock(settings.DATA_DIR / "migrate.lock", mode=0o600):
+            yield
+        return
     import psycopg
 
     try:
-        psycopg.connect(**connection.get_connection_params()).close()
+        # Not through the pool, which would wait for its time-out and then hide the cause.
+        direct = psycopg.connect(**connection.get_connection_params())
     except psycopg.Error as error:
         cause = str(error).partition("\n")[0]
         raise Refused(f"Cannot use the database at DATABASE_URL: {cause}") from None
+    with direct:
+        direct.execute("SELECT pg_advisory_xact_lock(hashtext('rollover migrations'))")
+        yield
 
 
 def _back_up() -> None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import Context
+from functools import partial
 from threading import Lock, Thread
 from typing import Any, ParamSpec, TypeVar
 
@@ -13,6 +14,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _database = ThreadPoolExecutor(max_workers=8, thread_name_prefix="database")
+_slow = ThreadPoolExecutor(max_workers=8, thread_name_prefix="slow")
 _starting = Lock()
 _loop: asyncio.AbstractEventLoop | None = None
 
@@ -32,12 +34,20 @@ def spawn(work: Coroutine[Any, Any, T]) -> Future[T]:
 
 
 async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Await blocking work, on threads that no view or other socket queues behind."""
+    """Await brief database work, on threads that no view or slow tool can hold up."""
+    return await _run_on(_database, partial(function, *args, **kwargs))
 
+
+async def slow(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Await blocking work that may take seconds."""
+    return await _run_on(_slow, partial(function, *args, **kwargs))
+
+
+async def _run_on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     def call() -> T:
         try:
-            return function(*args, **kwargs)
+            return work()
         finally:
             close_old_connections()
 
-    return await asyncio.get_running_loop().run_in_executor(_database, call)
+    return await asyncio.get_running_loop().run_in_executor(threads, call)

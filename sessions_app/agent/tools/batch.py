@@ -12,7 +12,7 @@ from sessions_app.context.events import ToolResult
 from sessions_app.context.parts import ToolCall
 from sessions_app.store.files import Upload
 from sessions_app.store.log import Log
-from sessions_app.store.threads import db
+from sessions_app.store.threads import slow
 
 from . import approvals
 from .base import Outcome, Tool, Use
@@ -61,7 +61,7 @@ async def _run(lease: Lease, call: ToolCall, tools: dict[str, Tool]) -> Outcome:
         arguments = tool.parse(call.arguments)
         if iscoroutinefunction(tool.run):
             return await tool.run(use, arguments)  # type: ignore[no-any-return]
-        return await db(tool.run, use, arguments)  # type: ignore[arg-type]
+        return await slow(tool.run, use, arguments)  # type: ignore[arg-type]
     except Refused as refusal:
         return Outcome(str(refusal), failed=True)
     except Exception as fault:

@@ -29,9 +29,9 @@ class Command(AppCommand):
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         # Importing daphne installs Twisted's reactor, which no other command should do.
         from daphne.endpoints import build_endpoint_description_strings
-        from daphne.server import Server
 
         from rollover_site.asgi import application
+        from rollover_site.server import Server
 
         port = _claim_port(host, port)
         if settings.REDIS_URL:
