@@ -1,7 +1,7 @@
 """A search: ask the index who holds each term, read the likeliest passages, and rank them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from math import sqrt
 from typing import Any
@@ -34,9 +34,15 @@ class Hit(Passage, frozen=True, kw_only=True):
     score: float
 
 
-def find(session: Session, query: str, limit: int = 10, exclude: Collection[int] = ()) -> list[Hit]:
-    """The best passages of one session, leaving out the events whose seq is in `exclude`."""
-    return Search(index.session_scope(session), parse(query), exclude).hits(limit)
+def find(
+    session: Session,
+    query: str,
+    limit: int = 10,
+    exclude: Collection[int] = (),
+    only: Collection[int] | None = None,
+) -> list[Hit]:
+    """The best passages of one session. `exclude` and `only` hold the seqs of events."""
+    return Search(index.session_scope(session), parse(query), exclude, only).hits(limit)
 
 
 def find_everywhere(user: Any, query: str, limit: int = 10) -> list[Hit]:
@@ -62,10 +68,16 @@ def find_related(
 
 class Search:
     def __init__(
-        self, scope: index.Scope, query: Query, exclude: Collection[int] = (), thorough: bool = True
+        self,
+        scope: index.Scope,
+        query: Query,
+        exclude: Collection[int] = (),
+        only: Collection[int] | None = None,
+        thorough: bool = True,
     ) -> None:
         self.scope, self.query = scope, query
         self.hidden = index.ids_of(scope, exclude)
+        self.only = None if only is None else index.ids_of(scope, only)
         self.terms: dict[str, Term] = {}
         self.passages: dict[int, Passage] = {}
         common = self._look_up(SEARCH_HOLDERS if thorough else RECALL_HOLDERS)
@@ -84,6 +96,9 @@ class Search:
         )
         return list(islice(found, limit))
 
+    def _allowed(self, ids: Iterable[int]) -> set[int]:
+        return (set(ids) if self.only is None else self.only.intersection(ids)) - self.hidden
+
     def _look_up(self, max_holders: int) -> list[str]:
         """Weigh each term by its rarity, and return the common ones."""
         asked = {word: Term(weight, {}) for word, weight in self.query.weights.items()}
@@ -92,7 +107,7 @@ class Search:
         common = []
         holders = index.holding(self.scope, [[name] for name in asked], max_holders)
         for (name, term), ids in zip(asked.items(), holders, strict=True):
-            term.strengths = dict.fromkeys(set(ids) - self.hidden, 1.0)
+            term.strengths = dict.fromkeys(self._allowed(ids), 1.0)
             count: float = len(term.strengths)
             if len(ids) == max_holders:
                 common.append(name)
@@ -112,12 +127,12 @@ class Search:
         holders = index.holding(self.scope, groups, SEARCH_HOLDERS, newest=True)
         for group, ids in zip(groups, holders, strict=True):
             for name in group:
-                self.terms[name].strengths |= dict.fromkeys(set(ids) - self.hidden, 1.0)
+                self.terms[name].strengths |= dict.fromkeys(self._allowed(ids), 1.0)
 
     def _likely(self, pool: int) -> Iterator[int]:
         own = ranking.own_scores(self.terms.values())
         ids = set(ranking.top(own, pool))
-        ids |= {id - distance for id in ids for distance in (-2, -1, 1)} - self.hidden
+        ids |= self._allowed(id - distance for id in ids for distance in (-2, -1, 1))
         if not self.query.is_sentence:
             ids &= own.keys()
         for id in self._read(ranking.top(ranking.scores(self.terms.values(), ids), pool)):
@@ -128,7 +143,7 @@ class Search:
     def _literal(self, batch: int) -> Iterator[int]:
         [ids] = index.holding(self.scope, [self.query.required], PHRASE_CANDIDATES, newest=True)
         own = ranking.own_scores(self.terms.values())
-        waiting = ranking.top({id: own.get(id, 0) for id in set(ids) - self.hidden}, len(ids))
+        waiting = ranking.top({id: own.get(id, 0) for id in self._allowed(ids)}, len(ids))
         while waiting:
             read, waiting, batch = self._read(waiting[:batch]), waiting[batch:], 2 * batch
             yield from (id for id in read if self.query.admits(self.passages[id].text))

@@ -174,6 +174,13 @@ def test_excluded_events_make_way_for_others(indexed):
     assert seqs(session, '"apple"', exclude=range(3, 101)) == [2, 1]
 
 
+def test_a_search_can_be_held_to_some_events(indexed):
+    session = indexed(*["apple"] * 100)
+    for query in ("apple", '"apple"', "what about the apple"):
+        assert seqs(session, query, only=[2]) == [2]
+        assert seqs(session, query, only=[]) == []
+
+
 def test_common_words_are_found_where_they_meet(indexed, monkeypatch):
     monkeypatch.setattr(finding, "SEARCH_HOLDERS", 20)
     apart = ["red"] * 60 + FILLER + ["fox"] * 60
