@@ -1,6 +1,7 @@
 """Turning a file that a user brings into one that a session can hold."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Sequence
 from hashlib import sha256
 from mimetypes import guess_extension, guess_type
@@ -126,7 +127,7 @@ def content_of(name: str, data: bytes) -> Content:
 
 
 def _plain(data: bytes) -> Content | Failure:
-    if b"\0" in data[:8192]:
+    if b"\0" in data[:8192] and not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         return Failure("unknown")
     try:
         text = data.decode("utf-8-sig")

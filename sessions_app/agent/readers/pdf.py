@@ -12,6 +12,8 @@ PICTURE_ONLY = "[This page is a picture, with no text to read.]"
 
 
 def read(data: bytes) -> Content | Failure:
+    if b"%PDF-" not in data[:1024]:
+        return Failure("damaged")
     # pypdf would make do with the part that is there, and lose the rest in silence.
     if b"%%EOF" not in data.rstrip(b"\0")[-4096:]:
         return Failure("truncated", len(data))

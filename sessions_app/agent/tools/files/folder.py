@@ -41,10 +41,12 @@ class Folder:
         if not path.isprintable():
             raise Refused("A path cannot hold control characters.")
         real = Path(os.path.realpath(self.root / path))
-        if not real.is_relative_to(self.root):
+        lineage = (real, *real.parents)
+        # After a circle of links, realpath gives up and leaves the rest of the path unresolved.
+        if not real.is_relative_to(self.root) or any(map(os.path.islink, lineage)):
             raise Refused(f"{path} is outside the workspace. Use a path inside it.")
         inner = {part.lower() for part in real.relative_to(self.root).parts}
-        if inner & REPOSITORIES or any(map(_is_data_folder, (real, *real.parents))):
+        if inner & REPOSITORIES or any(map(_is_data_folder, lineage)):
             raise Refused(f"{path} is closed to the file tools.")
         return real
 

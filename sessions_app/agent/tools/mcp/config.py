@@ -49,7 +49,9 @@ class Config(msgspec.Struct, frozen=True):
         return _hide(text, iter((*self._secrets(), *values, address.query)))
 
     def _secrets(self) -> Iterator[str]:
-        flags = [(flag, value) for flag, value in pairwise(self.args) if flag.startswith("-")]
+        flags = [
+            (flag, value) for flag, value in pairwise(self.args) if re.fullmatch(r"-[\w-]+", flag)
+        ]
         named = [*self.env.items(), *self.headers.items(), *flags]
         for text in (self.url, *self.args, *self.env.values()):
             named += re.findall(r"([\w-]+)(?:=|: )([^&;]+)", text)
@@ -70,7 +72,9 @@ def parse_servers(text: str) -> dict[str, dict[str, Any]]:
     """Each server's checked entry, by name, as McpServer stores it. Blank text has none."""
     try:
         document = json.loads(text.lstrip("\ufeff").rstrip() or "{}", object_pairs_hook=_unique)
-        if re.search(rb"(?<!\\)\\u0000", msgspec.json.encode(document)):
+        # No database takes NaN, a lone surrogate or NUL in JSON.
+        stored = json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
+        if b"\\u0000" in stored.replace(b"\\\\", b""):
             raise ValueError
     except json.JSONDecodeError as error:
         raise Refused(
@@ -78,7 +82,7 @@ def parse_servers(text: str) -> dict[str, dict[str, Any]]:
             % {"line": error.lineno, "column": error.colno, "cause": error.msg}
         ) from None
     except (ValueError, RecursionError):
-        raise Refused(_("That JSON is nested too deeply, or holds a broken character.")) from None
+        raise Refused(_("That JSON is nested too deeply, or holds a broken value.")) from None
     if isinstance(document, dict):
         document = document.get("mcpServers", document.get("servers", document))
     if not isinstance(document, dict) or not all(isinstance(e, dict) for e in document.values()):

@@ -143,7 +143,7 @@ def _process(config: Config) -> StdioServerParameters:
         raise Fault('could not start, because its "cwd" is not a folder')
     given = Path(config.command).expanduser()
     wanted = cwd / given if os.sep in config.command else given
-    if not (program := shutil.which(wanted, path=config.env.get("PATH"))):
+    if not (program := shutil.which(str(wanted), path=config.env.get("PATH"))):
         raise Fault("could not start, because its command was not found")
     guard = ["/bin/sh", "-c", GUARD, "sh"] if os.name == "posix" else []
     command, *args = *guard, program, *config.args
