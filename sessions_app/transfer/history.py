@@ -88,8 +88,8 @@ class History:
         return setups.setup_for(session, State()), steps
 
     def _append(self, log: Log, step: Step) -> None:
-        message = replace(codec.well_formed(step.message), at=self._dated(step.message.at))
-        message = replace(message, name=actions.one_line(message.name)[:100])
+        name = actions.one_line(step.message.name)[:100]
+        message = replace(step.message, name=name, at=self._dated(step.message.at))
         if isinstance(message, User):
             if _is_system(step):
                 self._remark(
@@ -98,12 +98,12 @@ class History:
                 )
             else:
                 log.session.title = log.session.title or actions.title_from(message.text)
-            windows.append_message(log, message)
+            windows.append_message(log, replace(message, text=codec.scrub(message.text)))
             return
         reply = log.append(_with_new_call_ids(message, log.state.seq))
         for call, result in zip(reply.calls, step.results, strict=True):
-            result = replace(result, call_id=call.id, at=self._dated(result.at))
-            windows.append_result(log, codec.well_formed(result))
+            text, at = codec.scrub(result.text), self._dated(result.at)
+            windows.append_result(log, replace(result, call_id=call.id, text=text, at=at))
 
     def _dated(self, at: datetime) -> datetime:
         """A message with no date takes that of the one before it."""

@@ -39,8 +39,10 @@ def jobs(
     settings = asdict(header.session) | {name: value for name, value in chosen.items() if value}
     session = staging.new_session(**settings)
     _clean(session, header)
-    if not chosen.get("model") and session.model and not _is_usable(session.model):
-        outcome.remarks.append(f"{session.model} is not set up here, so the default model is used.")
+    if not chosen.get("model") and session.model and not _is_usable(session):
+        outcome.remarks.append(
+            f"{session.model} is not on offer here, so the default model is used."
+        )
         session.model = routing.default_model()
     yield Job(SESSION_WEIGHT, partial(session.save, force_insert=True))
 
@@ -73,9 +75,11 @@ def _clean(session: Session, header: Header) -> None:
         )
 
 
-def _is_usable(model: str) -> bool:
+def _is_usable(session: Session) -> bool:
     """A file may not start a download, or load a model from a path of its choosing."""
+    model = session.model
     try:
+        routing.check_allowed(session.owner, model)
         return model in routing.offered_models() or routing.endpoint_of(model).kind != "local"
     except Refused:
         return False

@@ -110,8 +110,8 @@ def memory(server, provider, path, megabytes):
     print(f"{megabytes} MB, {sessions:,} conversations: {time.perf_counter() - started:.0f} s")
     print(f"the server's peak memory: {peak / 1e6:.0f} MB")
     print(
-        f"a streamed turn took {alone:.2f} s alone; during the import {statistics.median(turns):.2f}"
-        f" s at the median and {max(turns):.2f} s at worst, of {len(turns)}"
+        f"a streamed turn took {alone:.2f} s alone; during the import "
+        f"{statistics.median(turns):.2f} s at the median and {max(turns):.2f} s at worst, of {len(turns)}"
     )
 
 

@@ -213,6 +213,7 @@ CLAUDE_CODE = [
         "attachment": {"type": "queued_command", "prompt": "Keep it short"},
     },
     _line("13", "lost", "assistant", [_text("Done.")], "m2"),
+    _line("14", "13", "oracle", "A kind from a later release"),
     {"type": "custom-title", "customTitle": "Two files"},
 ]
 

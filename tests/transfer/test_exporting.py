@@ -1,3 +1,4 @@
+import io
 import json
 from hashlib import sha256
 
@@ -10,7 +11,9 @@ from sessions_app.models import Blob, Session
 from sessions_app.store import presets, search
 from sessions_app.store.files import Upload
 from sessions_app.transfer.exporting import as_jsonl, as_markdown
+from sessions_app.transfer.importing import import_file
 from tests.provider import call, say, stall
+from tests.server import MODEL
 from tests.transfer.samples import as_lines, calls, result, user
 from tests.transfer.samples import chat as openai
 
@@ -95,7 +98,14 @@ def test_a_file_cannot_set_a_workspace_a_lease_or_a_model_to_download(worked, br
     report = bring(as_lines([header, *rest]))
     session = report.chat.session
     assert (session.workspace, session.running, session.model) == ("", False, worked.session.model)
-    assert "local:stranger/weights is not set up here" in report.lines[0]
+    assert "local:stranger/weights is not on offer here" in report.lines[0]
+
+
+def test_a_file_cannot_give_a_member_a_model_that_is_not_on_offer(new_chat, django_user_model):
+    data = exported(new_chat(model="openai-chat:costly"))
+    member = django_user_model.objects.create_user("member")
+    [session] = import_file(member, io.BytesIO(data)).sessions
+    assert (session.owner, session.model) == (member, MODEL)
 
 
 def test_an_open_call_in_a_file_is_closed_and_never_run(worked, bring):

@@ -130,6 +130,7 @@ def test_claude_code_is_followed_through_parallel_calls_compactions_and_lost_par
     assert [event.failed for event in session.events[2:4]] == [False, True]
     assert session.left_out == {
         "messages of subagents": 1,
+        "records of other kinds": 1,
         "messages on other branches": 1,
         "summaries of messages that are imported whole": 1,
         "pieces of context added by the app": 1,

@@ -113,6 +113,7 @@ def _messages(document: Document, conversation: Conversation) -> Iterator[Said]:
         summary = blocks.string(record.summary) if record.leaf_uuid in active else ""
         conversation.title = chosen_title or record.ai_title or summary or conversation.title
         if not (message := record.spoken()):
+            left_out["records of other kinds"] += isinstance(record.message, dict)
             continue
         at = conversation.date(record.timestamp)
         if key not in active:
