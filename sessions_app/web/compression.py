@@ -11,7 +11,7 @@ GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
 
 class GZipMiddleware(gzip.GZipMiddleware):
-    """Django 5.2 makes each async chunk a gzip file of its own, and browsers read only the first."""
+    """Django 5.2 makes a gzip file of each async chunk, and browsers read only the first."""
 
     def process_response(self, request: HttpRequest, response: Any) -> Any:
         if not (response.streaming and response.is_async):

@@ -102,9 +102,10 @@ class SessionConsumer(AsyncWebsocketConsumer):
                 if not update.caught_up or update.state.seq < after:
                     return RELOAD
                 if update.logged and (frame := await db(viewer.log_frame, update)):
-                    if len(frame.encode()) > MAX_FRAME_BYTES:
+                    if len(frame.encode()) <= MAX_FRAME_BYTES:
+                        await self.send(frame)
+                    elif update.events:  # with none, the page has just loaded all this
                         return RELOAD
-                    await self.send(frame)
                 for frame in viewer.draft_frames(update.draft):
                     await self.send(frame)
         return GONE

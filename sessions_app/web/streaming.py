@@ -70,9 +70,9 @@ class Stream:
     def _may_have_changed(self, delta: str, recent: str) -> bool:
         if self.in_fence:
             return bool(FENCE.search(recent))
-        return "\n" in recent or (
-            len(self.block) <= SHORT_BLOCK_CHARS and bool(MARKUP.search(delta))
-        )
+        if len(self.block) <= SHORT_BLOCK_CHARS:
+            return "\n" in recent or bool(MARKUP.search(delta))
+        return "\n\n" in recent or ("\n" in recent and self._worth_drawing())
 
     def _worth_drawing(self) -> bool:
         size = len(self.block)

@@ -101,6 +101,8 @@ on("htmx:afterRequest", "[hx-post$='/regenerate/'], .editor", (_, { detail }) =>
   if (detail.xhr.status === 204 && !detail.xhr.getResponseHeader("HX-Location")) showLatest();
 });
 
+on("htmx:beforeSend", "[data-forget-draft]", () => store(draftKey(), ""));
+
 on("click", "[data-attach]", () => $("attach").click());
 on("change", "#attach", (input) => {
   setFiles([...files, ...input.files]);

@@ -7,6 +7,7 @@ const TRY_AGAIN = 4001;
 const GONE = 4004;
 const $ = (id) => document.getElementById(id);
 let selected;
+let top;
 
 htmx.config.wsReconnectDelay = (attempt) => Math.min(200 * 1.5 ** attempt, 3000);
 htmx.createWebSocket = (url) => new WebSocket(`${url}&after=${$("live")?.dataset.after ?? 0}`);
@@ -26,9 +27,14 @@ document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
   if (detail.fragment.firstElementChild?.isEqualNode(detail.target)) detail.shouldSwap = false;
 });
 
-on("htmx:wsBeforeMessage", "#live", () => (selected = selectionInDraft()));
+on("htmx:wsBeforeMessage", "#live", () => {
+  selected = selectionInDraft();
+  top = $("transcript").scrollTop;
+});
 
 on("htmx:wsAfterMessage", "#live", (live, { detail }) => {
+  // When the stored reply replaces the draft, the page is for a moment too short to hold its place.
+  if ($("transcript").scrollTop !== top) $("transcript").scrollTop = top;
   if (selected) reselect(selected);
   if (!detail.message.includes('<div id="cursor"')) return;
   const { seq } = $("cursor").dataset;

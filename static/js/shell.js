@@ -64,7 +64,7 @@ export function syncSidebar() {
   const link = markCurrentSession();
   if (!title || link?.textContent === title) return;
   if (link) link.textContent = title;
-  else htmx.ajax("GET", sessions.dataset.url, { source: sessions, target: sessions });
+  else htmx.ajax("GET", sessions.dataset.url, { source: sessions.parentElement, target: sessions });
 }
 
 export function raiseCurrentSession() {

@@ -54,7 +54,10 @@ function markItems() {
   );
   for (const item of all(".item[data-seq]")) {
     const { seq } = item.dataset;
-    if (undone.has(seq)) item.remove();
+    if (undone.has(seq)) {
+      item.remove();
+      following = true;
+    }
     const kept = Number(seq) >= Number(opened) || carried.has(seq) || pinned.has(seq);
     item.classList.toggle("left", !kept);
     item.querySelector(":scope > footer .i-pin")?.setAttribute("aria-pressed", pinned.has(seq));

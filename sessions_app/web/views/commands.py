@@ -19,7 +19,7 @@ from sessions_app.store.files import Upload
 from sessions_app.web.access import View, refusing, session_for, user_of
 from sessions_app.web.forms import choices_in, number_in, text_in
 
-from .pages import blank_session, context_of, render_session
+from .pages import context_of, render_session
 
 
 def command(act: Callable[..., Session | None]) -> View:
@@ -38,7 +38,7 @@ def command(act: Callable[..., Session | None]) -> View:
 
 
 def _uploads(request: HttpRequest) -> list[Upload]:
-    return [attachments.read_posted(file) for file in request.FILES.getlist("files")]
+    return attachments.read_posted(request.FILES.getlist("files"))
 
 
 def _remember_preset(request: HttpRequest, preset: str | None) -> None:
@@ -68,9 +68,10 @@ def choose(request: HttpRequest, session_id: UUID | None = None) -> HttpResponse
     if session_id:
         session = actions.configure(session_for(request, session_id), **choices)
     else:
-        session = blank_session(request, **choices)
+        session = actions.blank_session(user_of(request), **choices)
     _remember_preset(request, choices.get("preset"))
-    return render(request, "chat/chosen.html", context_of(session))
+    new_model = request.headers.get("HX-Trigger-Name") == "model"
+    return render(request, "chat/chosen.html", {**context_of(session), "new_model": new_model})
 
 
 @command

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
+from django.contrib.auth.models import User as Account
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
@@ -52,24 +53,22 @@ def _place_of(session: Session, seq: int) -> int:
     event = events.get(session, seq)
     if isinstance(event, User):
         with suppress(Refused):  # it never left the queue
-            return branches._position(session, event)
+            return branches.position_of(session, event)
     return min(seq, session.last_seq + 1)
 
 
-def blank_session(request: HttpRequest, **choices: Any) -> Session:
-    """The session that a first message would start. It is not saved."""
-    user = user_of(request)
+def _last_preset(user: Account) -> str:
     last = Preference.objects.filter(user=user).values_list("preset", flat=True).first()
-    preset = last if last in [preset.id for preset in presets.available(user)] else PICKER_DEFAULT
-    defaults = {"preset": preset, "model": routing.default_model()}
-    return Session(owner=user, **defaults | {name: v for name, v in choices.items() if v})
+    return next((p.id for p in presets.available(user) if p.id == last), PICKER_DEFAULT)
 
 
 @require_safe
 @never_cache
 def home(request: HttpRequest) -> HttpResponse:
-    context = {**context_of(blank_session(request)), "blank": True}
-    return render_main(request, "chat/page.html", context)
+    """The session that a first message would start. It is not saved."""
+    user = user_of(request)
+    blank = Session(owner=user, preset=_last_preset(user), model=routing.default_model())
+    return render_main(request, "chat/page.html", {**context_of(blank), "blank": True})
 
 
 @require_safe
