@@ -101,9 +101,7 @@ def _size(event: Event) -> int:
 def _restore(session: Session, events: list[Event], digests: set[str]) -> None:
     with editing(session.pk) as log:
         for event in events:
-            soundness.check(event, log.state, digests)
-            log.restore(event)
-            soundness.check_size(log.state)
+            soundness.restore(log, event, digests)
 
 
 def _finish(staged: Session, header: Header, preset: str) -> None:

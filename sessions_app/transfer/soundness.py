@@ -30,21 +30,25 @@ from sessions_app.context.rewind import rewind_from
 from sessions_app.context.room import check_prefix_fits
 from sessions_app.context.state import State
 from sessions_app.store import notes
+from sessions_app.store.log import Log
 
 MAX_USED_TOKENS = 2**31 - 1  # what the column holds
 MAX_NUMBER = 2**53
 MAX_DEPTH = 100
+_FILE_NAME = re.compile(r"[^\x00-\x1f]+")
 # An image is shown inline, so it may only be of a kind that holds no script.
 _MEDIA_TYPE = re.compile(r"image/(png|jpeg|gif|webp)|(?!image/)[a-z]+/[\w.+-]+", re.ASCII)
 
 
-def check(event: Event, state: State, digests: Container[str]) -> None:
-    """Refuse `event` unless it may follow `state`, in a session with these stored files."""
-    fault = next(faults_in(event, digests), None) or _fault_of_place(event, state)
+def restore(log: Log, event: Event, digests: Container[str]) -> None:
+    """Add `event` if it may come next, in a session that has the files with these digests."""
+    seq = log.next_seq
+    fault = next(faults_in(event, digests), None) or _fault_of_place(event, log.state)
+    if not fault:
+        log.restore(event)
+        fault = _fault_of_outcome(event, log.state)
     if fault:
-        raise Refused(
-            f"The log is damaged at event {state.seq + 1:,}: {fault}. Export the session again."
-        )
+        raise Refused(f"The log is damaged at event {seq:,}: {fault}. Export the session again.")
 
 
 def faults_in(value: object, digests: Container[str] = ()) -> Iterator[str]:
@@ -75,7 +79,7 @@ def _faults_of_kind(value: Struct, digests: Container[str]) -> Iterator[str]:
         case FileRef() if value.digest not in digests:
             yield "it names a file that the export does not hold"
         case FileRef() if not (
-            value.name.isprintable() and _MEDIA_TYPE.fullmatch(value.media_type)
+            _FILE_NAME.fullmatch(value.name) and _MEDIA_TYPE.fullmatch(value.media_type)
         ):
             yield "a file's name or type is not allowed"
         case Setup() if not value.tokens or 0 in (value.context_window, value.model_window):
@@ -122,14 +126,12 @@ def _fault_of_place(event: Event, state: State) -> str | None:
             return "it asks about no open tool call"
         case Approval() if all(asked.call.id != event.call_id for asked in state.approvals):
             return "it approves what nobody asked about"
-        case Rewind() if event.seqs != rewind_from(state, event.first_seq).seqs:
+        case Rewind() if set(event.seqs) - set(rewind_from(state, event.first_seq).seqs):
             return "it takes back the wrong events"
     return None
 
 
-def check_size(state: State) -> None:
-    if state.used > MAX_USED_TOKENS:
-        raise Refused(
-            f"The log is damaged at event {state.seq:,}: no window is that large. "
-            "Export the session again."
-        )
+def _fault_of_outcome(event: Event, state: State) -> str | None:
+    if isinstance(event, Rewind) and not _is_paired(state.surface):
+        return "it parts a tool call from its result"
+    return "no window is that large" if state.used > MAX_USED_TOKENS else None

@@ -111,7 +111,7 @@ def memory(server, provider, path, megabytes):
     print(f"the server's peak memory: {peak / 1e6:.0f} MB")
     print(
         f"a streamed turn took {alone:.2f} s alone; during the import "
-        f"{statistics.median(turns):.2f} s at the median and {max(turns):.2f} s at worst, of {len(turns)}"
+        f"{statistics.median(turns):.2f} s at the median and {max(turns):.2f} s at worst"
     )
 
 

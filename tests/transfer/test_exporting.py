@@ -141,7 +141,7 @@ def test_a_damaged_export_is_refused_and_leaves_nothing(worked, bring):
         "File 1 in the export is damaged": changed("blob", data="AAAA"),
         "a file that the export does not hold": changed("file", file={"digest": "0"}),
         "name or type": changed("file", file={"media_type": "image/svg+xml"}),
-        "before any setup": changed("setup", kind="resume"),
+        "before any setup": changed("setup", kind="user", text="Too soon"),
         "answers no tool call": changed("tool_result", call_id="other"),
         "has no result": changed("tool_result", kind="resume"),
         "nobody asked": changed("pin", kind="approval", call_id="next", allowed=True),
