@@ -40,7 +40,9 @@ def segments(state: State) -> list[Segment]:
     }
     sizes = [(kind, label, getattr(parts, kind)) for kind, label in labels.items()]
     if size:
-        sizes.append(("free", _("Free"), max(size - state.used, 0)))
+        free = meter.read_meter(state).remaining or 0
+        margin = max(size - state.used - free, 0)
+        sizes += [("free", _("Free"), free), ("margin", _("Safety margin"), margin)]
     found, before = [], 0
     for kind, label, tokens in sizes:
         found.append(Segment(kind, label, tokens, _share(before, state), _share(tokens, state)))

@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
@@ -95,7 +95,7 @@ def _editor(request: HttpRequest, session: Session, form: NoteForm, **more: Any)
 def _named(request: HttpRequest, session: Session) -> Note:
     if note := notes.find(session, request.GET.get("name", "")):
         return note
-    raise Http404
+    raise Refused(_("There is no note of that name any more."))
 
 
 @refusing

@@ -3,13 +3,13 @@
 from uuid import UUID
 
 from django.db import transaction
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from sessions_app.agent import keepsakes, routing
-from sessions_app.store import events
+from sessions_app.agent import keepsakes, setups
+from sessions_app.context.errors import Conflict
 from sessions_app.web.access import refusing, session_for
 from sessions_app.web.form_base import Form, LongText
 
@@ -26,15 +26,15 @@ class PinForm(Form):
     )
 
 
+@refusing
 def edit(request: HttpRequest, session_id: UUID, seq: int | None = None) -> HttpResponse:
     session = session_for(request, session_id)
-    pinned = {pin.seq: pin.text for pin in events.state_of(session).standing.pins}
+    pinned = {pin.seq: pin.text for pin in setups.present_state(session).standing.pins}
     if request.method != "POST" and seq and seq not in pinned:
-        raise Http404
+        raise Conflict(_("That pin has been removed."))
     data = request.POST if request.method == "POST" else None
     form = PinForm(data, initial={"text": pinned.get(seq or 0)})
     if form.is_valid():
-        routing.window_of(session.model)  # may wait on the network, so not under the lock
         # If the new wording does not fit, the old pin stays.
         with form.refusals_beside("text"), transaction.atomic():
             if seq and pinned.get(seq) != form.cleaned_data["text"]:

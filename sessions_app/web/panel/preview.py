@@ -53,10 +53,8 @@ def next_window(request: HttpRequest, session_id: UUID) -> HttpResponse:
 
 def _next_window(session: Session, form: HandoffForm) -> dict[str, Any]:
     state = setups.present_state(session)
-    handoff, options = (
-        form.fields["handoff"].to_python(form["handoff"].value()),
-        state.setup.options,
-    )
+    options = state.setup.options
+    handoff = form.fields["handoff"].to_python(form["handoff"].value()) or ""
     summarises = options.pressure == "summary"
     context = {
         "session": session,
