@@ -6,11 +6,13 @@ and buffers all that a client is too slow to read.
 
 import asyncio
 import json
+from contextlib import suppress
 from io import BytesIO
 from typing import IO, Any
 
 import daphne.server  # installs Twisted's reactor, so it comes first
 from asgiref.typing import ASGI3Application
+from autobahn.exception import Disconnected
 from daphne import http_protocol
 from django.conf import settings
 from django.db import DatabaseError
@@ -107,4 +109,5 @@ class Server(daphne.server.Server):
             pause = min(0.001 + waited, 0.1)
             await asyncio.sleep(pause)
             waited += pause
-        await super().handle_reply(protocol, message)
+        with suppress(Disconnected):  # The viewer is leaving, and the app is about to be told.
+            await super().handle_reply(protocol, message)

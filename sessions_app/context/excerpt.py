@@ -12,7 +12,7 @@ from .parts import Text
 MARKER_TOKENS = 40
 SMALLEST_EXCERPT = 80
 
-M = TypeVar("M", User, Assistant, ToolResult, Quote)
+M = TypeVar("M", bound=User | Assistant | ToolResult | Quote)
 
 
 def excerpt(

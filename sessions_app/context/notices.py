@@ -19,9 +19,10 @@ def window_notice(state: State) -> Notice | None:
     full = fullness(state) if setup.context_window else 0
     levels = (*options.notice_levels, options.reminder_ratio)
     level = max((level for level in levels if level <= full), default=0)
+    then = prompts.next_step(answering=state.standing.turn_steps == 0)
     if not state.opened:
         reason = state.checkpoint.reason if state.checkpoint else None
-        text = prompts.window_opened(state.window, setup.context_window, reason)
+        text = prompts.window_opened(state.window, setup.context_window, reason, then)
         return Notice(topic="open", text=text, level=level)
 
     left = max(rollover_point(state) - state.used, 0)
@@ -32,16 +33,20 @@ def window_notice(state: State) -> Notice | None:
     if level <= state.level:
         return None
     if state.level < options.reminder_ratio <= level:
-        return Notice(topic="reminder", text=prompts.reminder(level, left, options), level=level)
-    return Notice(topic="level", text=prompts.level_reached(level, left), level=level)
+        return Notice(
+            topic="reminder", text=prompts.reminder(level, left, options, then), level=level
+        )
+    return Notice(topic="level", text=prompts.level_reached(level, left, then), level=level)
 
 
 def continue_notice(state: State) -> Notice | None:
+    """A running turn whose last word is the model's own needs something to answer."""
     for message in reversed(state.surface):
-        if not isinstance(message, Notice):
-            cut = isinstance(message, Assistant) and message.finish != "done"
-            return Notice(topic="continue", text=prompts.CONTINUE) if cut else None
-        if message.topic == "continue":
+        if isinstance(message, Assistant) and message.finish != "done":
+            return Notice(topic="continue", text=prompts.CONTINUE)
+        if isinstance(message, Assistant) and message is state.surface[-1]:
+            return Notice(topic="continue", text=prompts.CARRY_ON)
+        if not isinstance(message, Notice) or message.topic == "continue":
             break
     return None
 

@@ -35,10 +35,15 @@ def user_instructions(text: str) -> str:
     return f"The user's standing instructions:\n{text}"
 
 
-def window_opened(number: int, size: int | None, reason: Reason | None) -> str:
+def next_step(answering: bool) -> str:
+    """Ends a notice, because a small model acts on whatever it read last."""
+    return "Now answer the user's message above." if answering else "Carry on with the request."
+
+
+def window_opened(number: int, size: int | None, reason: Reason | None, then: str) -> str:
     sized = f" of {size:,} tokens" if size else ""
     asked = "Your new_context call is done. " if reason == "model" else ""
-    going_on = " The work goes on: carry on with the user's latest request." if reason else ""
+    going_on = f" The work goes on. {then}" if reason else ""
     return f"{APP} {asked}This is window {number}{sized}.{going_on}"
 
 
@@ -46,15 +51,13 @@ def _saving(options: Options) -> str:
     return "save what matters with `notes`, then " if options.notes_enabled else ""
 
 
-def level_reached(level: float, left: int) -> str:
-    return f"{APP} This window is {level:.0%} full; {left:,} tokens are left in it. Carry on."
+def level_reached(level: float, left: int, then: str) -> str:
+    return f"{APP} This window is {level:.0%} full; {left:,} tokens are left in it. {then}"
 
 
-def reminder(level: float, left: int, options: Options) -> str:
-    return (
-        f"{APP} This window is {level:.0%} full; {left:,} tokens are left in it. Carry on with the "
-        f"request. At the next natural break, {_saving(options)}call `new_context` with a handoff."
-    )
+def reminder(level: float, left: int, options: Options, then: str) -> str:
+    advice = f"At the next natural break, {_saving(options)}call `new_context` with a handoff."
+    return level_reached(level, left, f"{advice} {then}")
 
 
 def last_chance(left: int, options: Options) -> str:
@@ -65,6 +68,7 @@ def last_chance(left: int, options: Options) -> str:
 
 
 CONTINUE = f"{APP} Your last reply was cut short. Continue exactly where it ends."
+CARRY_ON = f"{APP} {next_step(answering=False)}"
 INTERRUPTED = "Interrupted before a result came back. It may or may not have taken effect."
 
 

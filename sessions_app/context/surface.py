@@ -36,7 +36,9 @@ def derive_side_request(state: State, shared_messages: int, prompt: str) -> Requ
     """A request for a summary: the window's first messages, which are cached, then `prompt`."""
     messages = (*_entries(state)[:shared_messages], Prompt(prompt))
     used = side_request_tokens(state, shared_messages, count(prompt))
-    return Request(setup=state.setup, messages=messages, room=_reply_room(state, used))
+    # The user's output limit is for replies; a low one would cut off every summary.
+    setup = replace(state.setup, output_limit=None)
+    return Request(setup=setup, messages=messages, room=_reply_room(state, used))
 
 
 def side_request_tokens(state: State, shared_messages: int, prompt_tokens: int) -> int:

@@ -1,131 +1,93 @@
-"""The window's messages as steps that may cross a checkpoint."""
+"""Which messages cross a checkpoint word for word."""
 
-import json
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from itertools import chain
 
-from msgspec.structs import replace
-
-from . import prompts, tokens
-from .events import Assistant, Quote, Setup, ToolResult, User
-from .excerpt import SMALLEST_EXCERPT, excerpt, fair_share, within
-from .parts import Text, ToolCall
+from .events import Assistant, User
+from .excerpt import SMALLEST_EXCERPT, within
+from .room import Room
 from .state import State
+from .steps import Carried, Step, cost, light, plain, shrink, steps_backwards
 
-Carried = User | Assistant | ToolResult | Quote
-# A user message, or a reply with its results. A step is never split.
-Step = list[Carried]
-
-QUOTED_ARGUMENT_TOKENS = 120
-
-X = TypeVar("X", User, ToolResult)
+# "Yes" and "the second one" mean nothing without the reply that they answer.
+SHORT_REQUEST_TOKENS = 40
 
 
-def cost(messages: Sequence[Carried]) -> int:
-    return sum(message.tokens for message in messages)
+class Tail:
+    """Starts as what must cross: the open work, its request, and the reply that led to it."""
+
+    def __init__(self, state: State, room: Room, spent: int) -> None:
+        self._state, self._retained = state, room.tail
+        steps = steps_backwards(state, room.step)
+        open_work: list[Carried] = []
+        previous: Step = []
+        for step, is_open in steps:
+            if not is_open:
+                previous = step
+                break
+            open_work[:0] = step
+        self._older = chain([previous] if previous else [], (step for step, _ in steps))
+        self._request, self._messages = _fit_open_work(state, open_work, room.most - spent)
+
+        self._lead: Assistant | None = None
+        spent += self.tokens
+        allowed = min(room.tail, max(room.target - spent, SMALLEST_EXCERPT), room.most - spent)
+        if allowed > 0 and (lead := _lead(state, open_work, previous)):
+            self._lead = within(plain(lead), allowed, state.setup)
+
+    def _promised(self) -> dict[int, Carried]:
+        """What crosses whether or not the tail reaches back to it."""
+        return {m.seq: m for m in (*self._request, self._lead) if m}
+
+    @property
+    def tokens(self) -> int:
+        crossing = self._promised() | {message.seq: message for message in self._messages}
+        return cost(list(crossing.values()))
+
+    def reach_back(self, max_tokens: int) -> None:
+        """Add whole steps, with no gap, until one does not fit."""
+        if not self._retained:
+            return
+        left = max(min(max_tokens, self._retained - (self._lead.tokens if self._lead else 0)), 0)
+        promised, taken = self._promised(), []
+        for step in self._older:
+            paid = promised.get(step[0].seq)
+            step = [paid] if isinstance(paid, User) else step
+            left -= cost(step) - (paid.tokens if paid else 0)
+            if left < 0:
+                break
+            taken.append(step)
+        self._messages[:0] = chain.from_iterable(reversed(taken))
+
+    def arranged(self) -> tuple[list[Carried], list[User], Assistant | None]:
+        """The tail itself; then the request and its lead, where it does not reach them."""
+        reached = {message.seq for message in self._messages}
+        request = [message for message in self._request if message.seq not in reached]
+        lead, asked_after = self._lead, self._state.standing.lead
+        if lead is None or lead.seq in reached:
+            return self._messages, request, None
+        if request and asked_after and lead.seq == asked_after.seq:
+            return self._messages, request, lead
+        return [lead, *self._messages], request, None
 
 
-def steps_backwards(state: State, step_tokens: int) -> Iterator[tuple[Step, bool]]:
-    """Each step, newest first, and whether the model has still to act on it."""
-    request = {message.seq for message in state.standing.request}
-    results: dict[str, ToolResult] = {}
-    unseen = True
-    for message in reversed(state.surface):
-        match message:
-            case ToolResult():
-                results[message.call_id] = message
-            case User():
-                yield [light(message)], unseen and message.seq in request
-            case Quote():
-                yield [message], unseen
-            case Assistant():
-                unfinished = message.finish != "done" and state.standing.turn != "done"
-                for step in _reply_steps(message, results, step_tokens):
-                    yield step, unseen and (unfinished or not isinstance(step[-1], Assistant))
-                results, unseen = {}, False
+def _fit_open_work(
+    state: State, open_work: list[Carried], max_tokens: int
+) -> tuple[list[User], list[Carried]]:
+    """The request and the open steps. The request is the last thing to be excerpted."""
+    asked = [light(message) for message in state.standing.request]
+    work = [message for message in open_work if not isinstance(message, User)]
+    work = shrink(work, max(max_tokens - cost(asked), max_tokens // 3), state.setup)
+    request = shrink(asked, max_tokens - cost(work), state.setup)
+    fitted = {message.seq: message for message in chain(request, work)}
+    return request, [fitted[message.seq] for message in open_work]
 
 
-def light(message: X) -> X:
-    """A copy with no more text than the model sees. The original stays in the log."""
-    if isinstance(message, ToolResult):
-        message = replace(message, diff="")
-    if message.shown is None or len(message.shown) >= len(message.text):
-        return message
-    length = message.length or len(message.text)
-    return replace(message, text=message.shown, shown=None, length=length)
-
-
-def plain(reply: Assistant, calls: Sequence[ToolCall] = ()) -> Assistant:
-    """A reply without its reasoning and signatures, which hold only for the prefix they followed."""
-    text = [Text(text=reply.text)] if reply.text.strip() else []
-    parts = (*text, *(replace(call, opaque={}) for call in calls))
-    bare = replace(reply, parts=parts, opaque={}, usage=None)
-    return bare if len(parts) == len(reply.parts) and not reply.reasoning else tokens.priced(bare)
-
-
-def _reply_steps(reply: Assistant, results: dict[str, ToolResult], step_tokens: int) -> list[Step]:
-    calls = [c for c in reply.calls if c.id in results and not _is_spent(c, results[c.id])]
-    kept = [light(results[call.id]) for call in calls]
-    carried = plain(reply, calls)
-    if not calls:
-        return [[carried]] if carried.parts else []
-    crowded = len(calls) > 1 and len(calls) * SMALLEST_EXCERPT > step_tokens * 2
-    bulky = sum(tokens.count(call.arguments) for call in calls) > step_tokens
-    if not (reply.reasoned or crowded or bulky):
-        return [[carried, *kept]]
-    quotes = [_quote_together(kept)] if crowded else list(map(_quote, calls, kept))
-    said = plain(reply)
-    return [[said, *quotes] if said.parts else [*quotes]]
-
-
-def _is_spent(call: ToolCall, result: ToolResult) -> bool:
-    """Whether the checkpoint already holds the call's effect, or makes its answer stale."""
-    if call.name == "get_context_remaining":
-        return True
-    return not result.failed and (call.name == "new_context" or writes_state(call))
-
-
-def writes_state(call: ToolCall) -> bool:
-    """Whether the call is meant to change a note or the plan."""
-    if call.name != "notes":
-        return call.name == "todo_write"
-    try:
-        return json.loads(call.arguments)["action"] not in ("list", "read", "search")
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return True
-
-
-def _quote(call: ToolCall, result: ToolResult) -> Quote:
-    intro = prompts.quoted_call(call.name, excerpt(call.arguments, QUOTED_ARGUMENT_TOKENS))
-    return tokens.priced(
-        Quote(
-            seq=result.seq,
-            window=result.window,
-            at=result.at,
-            intro=intro,
-            text=result.text,
-            length=result.length,
-        )
-    )
-
-
-def _quote_together(results: Sequence[ToolResult]) -> Quote:
-    first, seqs = results[0], [result.seq for result in results]
-    intro = prompts.quoted_calls(len(results), min(seqs), max(seqs))
-    text = "\n".join(f"{result.name}: {result.text}" for result in results)
-    return tokens.priced(
-        Quote(seq=first.seq, window=first.window, at=first.at, intro=intro, text=text)
-    )
-
-
-def shrink(messages: Sequence[Carried], max_tokens: int, setup: Setup) -> list[Carried]:
-    """Excerpt the largest of `messages` until all fit in `max_tokens`, or none can give more."""
-    shrunk, allowed = list(messages), max_tokens
-    # Ids, arguments and images cannot be excerpted, so a second pass takes what they cost.
-    for _ in range(3):
-        if cost(shrunk) <= max_tokens:
-            break
-        cap = fair_share([message.tokens for message in messages], allowed)
-        shrunk = [within(message, cap, setup) for message in messages]  # type: ignore[type-var,misc]
-        allowed -= 2 * (cost(shrunk) - max_tokens)
-    return shrunk
+def _lead(state: State, open_work: list[Carried], previous: Step) -> Assistant | None:
+    """The words that the user's present or next message answers."""
+    request = state.standing.request
+    reply: Carried | None = None
+    if request and request[0].tokens <= SHORT_REQUEST_TOKENS:
+        reply = state.standing.lead
+    if reply is None and previous and all(isinstance(message, User) for message in open_work):
+        reply = previous[0]
+    return reply if isinstance(reply, Assistant) and reply.text.strip() else None

@@ -1,5 +1,7 @@
 """What the app's commands share: a database that is ready, and one-line errors."""
 
+import io
+import sys
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -24,6 +26,8 @@ class AppCommand(BaseCommand):
     }
 
     def execute(self, *args: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows has a narrow code page
         try:
             schema.prepare()
             return super().execute(*args, **options)

@@ -33,10 +33,9 @@ class Update:
 
     @property
     def settled(self) -> bool:
-        """Whether the turn is over, or stuck on a fault that it cannot log."""
-        return self.caught_up and (
-            not self.session.running or bool(self.draft and self.draft.fault)
-        )
+        """Whether the turn is over, waits for the user, or has a fault that it cannot log."""
+        stuck = bool(self.state.approvals or (self.draft and self.draft.fault))
+        return self.caught_up and (stuck or not self.session.running)
 
 
 def _read(session_id: UUID, after: int | None) -> Update:

@@ -41,6 +41,8 @@ def copy(
 ) -> Preset:
     if not re.fullmatch(r"[-\w]{1,64}", preset_id, re.ASCII):
         raise Refused(_("A preset's id is 1 to 64 letters, digits, hyphens or underscores."))
+    if len(label) > 80 or not label.isprintable():
+        raise Refused(_("A preset's label is one line of up to 80 characters."))
     options = with_changes(get(user, copy_of).options, changes)
     taken = Conflict(
         _("There is a preset “%(id)s” already. Choose another id.") % {"id": preset_id}

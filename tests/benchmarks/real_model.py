@@ -18,6 +18,10 @@ from tests.server import Server
 PRESETS = ("standard-rollover", "rollover-recap", "standard")
 PART_TOKENS = 750
 SMALL_WORDS = {"a", "an", "the", "and", "of", "in", "to", "on", "for", "with", "his", "her", "is"}
+ASIDE = (
+    "I will ask about this chat log later.\n<log>\n{}\n</log>\n"
+    "Do not continue or summarise the log. Just confirm that you have it, in one word."
+)
 PREMISE = (
     "Tell a long story, two paragraphs each time I say continue. It is about a lighthouse keeper. "
     "Her boat is called Petrel. She hides a brass key under the seventh stair. Her brother sailed "
@@ -54,32 +58,45 @@ def cut_into_parts(conversation, count):
     return parts, dict(turn_ids)
 
 
-def log_task(server, session, options):
+def log_task(server, preset, options):
+    session = server.new_session(preset=preset, **settings(options))
     parts, part_of = cut_into_parts(json.loads(options.conversation.read_text()), options.parts)
     for part in parts:
-        server.send(session, f"{part}\n\nThat is part of a chat log for later. Reply only OK.")
+        server.send(session, ASIDE.format(part))
     questions = json.loads(options.conversation.read_text())["questions"]
     # Not the last part, which every preset still has in its window.
     early = [
         q for q in questions if all(part_of.get(e, 99) < len(parts) - 1 for e in q["evidence"])
     ]
     chosen = [q for q in early if q["category"] != 3][: options.questions]
-    return [(q["question"], q["answer"]) for q in chosen], {}
+    return session, [(q["question"], q["answer"]) for q in chosen], {}
 
 
-def story_task(server, session, options):
-    answer = server.send(session, PREMISE)
-    for _ in range(30):
-        if answer["meter"]["window"] > 1 or answer["error"]:
-            break
+def story_task(server, preset, options):
+    """The model writes the opening once, and every preset goes on from that same text."""
+    if not options.opening:
+        draft = server.new_session(preset="minimal", temperature=0.7)
+        answer = server.send(draft, PREMISE)
+        while answer["meter"]["used"] < options.window * 0.55:
+            answer = server.send(draft, "continue")
+        said = server.events(draft, "user", "assistant")
+        options.opening = [{"role": event["kind"], "content": event["text"]} for event in said]
+    upload = {"file": ("story.json", json.dumps({"messages": options.opening}))}
+    session = server.api.post("/import", params={"preset": preset}, files=upload).json()[0]["id"]
+    answer = server.api.patch(f"/sessions/{session}", json=settings(options)).json()
+    while answer["meter"]["window"] == 1 and not answer.get("error"):
         answer = server.send(session, "continue")
     carried = json.dumps([(c["text"], c["tail"]) for c in server.events(session, "checkpoint")[:1]])
-    return STORY_QUESTIONS, {"facts_carried": sum(fact in carried for _, fact in STORY_QUESTIONS)}
+    facts = sum(fact in carried for _, fact in STORY_QUESTIONS)
+    return session, STORY_QUESTIONS, {"facts_carried": facts}
+
+
+def settings(options):
+    return {"context_window": options.window, "temperature": 0.3}
 
 
 def measure(server, task, preset, options):
-    session = server.new_session(preset=preset, context_window=options.window, temperature=0.3)
-    questions, extra = task(server, session, options)
+    session, questions, extra = task(server, preset, options)
     answers = []
     for question, expected in questions:
         answer = server.send(session, f"{question} Answer in a few words.")
@@ -108,11 +125,11 @@ def main():
     parser.add_argument("--data-dir", type=Path, required=True, help="keeps the model between runs")
     parser.add_argument("--model", default="local:HuggingFaceTB/SmolLM3-3B")
     parser.add_argument("--window", type=int, default=4096)
-    parser.add_argument("--parts", type=int, default=6)
-    parser.add_argument("--questions", type=int, default=10)
+    parser.add_argument("--parts", type=int, default=5)
+    parser.add_argument("--questions", type=int, default=8)
     parser.add_argument("--presets", nargs="+", default=PRESETS)
     parser.add_argument("--tasks", nargs="+", default=["log", "story"])
-    options = parser.parse_args()
+    options = parser.parse_args(namespace=argparse.Namespace(opening=None))
     with Server(options.data_dir, ROLLOVER_MODEL=options.model) as server:
         server.api.timeout = None
         for name in options.tasks:

@@ -7,7 +7,7 @@ from sessions_app.context.errors import Refused
 from sessions_app.context.events import Assistant, ResetRequest, ToolResult
 from sessions_app.context.meter import read_meter
 from sessions_app.context.state import State
-from sessions_app.context.tail import writes_state
+from sessions_app.context.steps import writes_state
 
 from .base import STRING, Outcome, Tool, Use, spec
 
