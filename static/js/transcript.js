@@ -30,7 +30,7 @@ function noteScroll({ target: transcript }) {
 export function showLatest() {
   if (isDetached()) return showInMain(location.pathname);
   following = true;
-  follow();
+  $("transcript").scrollTop = $("transcript").scrollHeight;
 }
 
 function jumpTo(seq) {

@@ -196,7 +196,7 @@ def test_write_to_a_folder_waits_for_approval_across_a_reload(
     page.request.post("/settings/folders/", form={"path": str(tmp_path)}, headers=headers)
     session_id = server.new_session()
     form = {"workspace": str(tmp_path)}
-    page.request.post(f"/sessions/{session_id}/panel/settings/", form=form, headers=headers)
+    page.request.post(f"/sessions/{session_id}/panel/files/", form=form, headers=headers)
     provider.script(call("write_file", path="out.txt", content="<b>text</b>"))
     page.goto(f"/sessions/{session_id}/")
     post(page, "Write it")
