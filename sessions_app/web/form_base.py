@@ -18,7 +18,8 @@ class Form(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # Several forms share a page, so each has ids of its own.
         kwargs.setdefault("auto_id", f"{type(self).__name__}-%s")
-        super().__init__(*args, label_suffix="", **kwargs)
+        kwargs.setdefault("label_suffix", "")
+        super().__init__(*args, **kwargs)
         if self.starts_in and not self.is_bound:
             self.fields[self.starts_in].widget.attrs["autofocus"] = True
 
@@ -56,8 +57,8 @@ class WindowField(forms.IntegerField):
     widget = forms.TextInput({"inputmode": "numeric", "autocomplete": "off"})
 
     def __init__(self, **kwargs: Any) -> None:
-        defaults = {"label": _("Window, in tokens"), "required": False}
-        super().__init__(min_value=MIN_WINDOW, max_value=MAX_WINDOW, **defaults | kwargs)
+        kwargs.setdefault("label", _("Window, in tokens"))
+        super().__init__(min_value=MIN_WINDOW, max_value=MAX_WINDOW, required=False, **kwargs)
 
     def to_python(self, value: Any) -> int | None:
         return super().to_python(str(value or "").replace(",", "").strip())

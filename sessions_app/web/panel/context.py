@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.functional import SimpleLazyObject
 from django.utils.translation import gettext_lazy as _
 
 from sessions_app.agent import actions, setups
@@ -36,9 +37,9 @@ def panel(request: HttpRequest, session_id: UUID) -> HttpResponse:
     return render(request, "panel/context.html", {"form": form, **_usage(session)})
 
 
-def usage(request: HttpRequest, session_id: UUID) -> HttpResponse:
-    """The live parts alone, so that a refresh leaves the form as it is."""
-    return render(request, "panel/context_update.html", _usage(session_for(request, session_id)))
+def live_part(request: HttpRequest, session_id: UUID, template: str) -> HttpResponse:
+    """The parts above and below the form refresh alone, and leave what is typed in it."""
+    return render(request, template, _usage(session_for(request, session_id)))
 
 
 def _usage(session: Session) -> dict[str, Any]:
@@ -50,7 +51,7 @@ def _usage(session: Session) -> dict[str, Any]:
         "meter": read_meter(state),
         "segments": charts.segments(state),
         "marks": charts.marks(state),
-        "bars": charts.bars(session, state),
+        "bars": SimpleLazyObject(lambda: charts.bars(session, state)),
         "spent": spent,
         "cached_percent": round(100 * spent.cached / spent.input) if spent.input else None,
     }

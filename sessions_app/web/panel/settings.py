@@ -19,7 +19,7 @@ SIZING = ("instructions", "context_window", "other_model", "model", "output_limi
 
 
 def _optional_choice(name: str, label: Any, **options: Any) -> forms.ChoiceField:
-    choices = Session._meta.get_field(name).get_choices(blank_choice=[("", PROVIDER_DEFAULT)])  # type: ignore[union-attr]
+    choices = Session._meta.get_field(name).get_choices(blank_choice=[("", PROVIDER_DEFAULT)])
     return forms.ChoiceField(label=label, choices=choices, required=False, **options)
 
 

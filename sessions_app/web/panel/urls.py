@@ -4,7 +4,8 @@ from . import context, files, notes, pins, plan, preview, seen, settings
 
 within_a_session = [
     path("panel/context/", context.panel, name="panel-context"),
-    path("panel/context/usage/", context.usage, name="panel-usage"),
+    path("panel/usage/", context.live_part, {"template": "panel/usage.html"}, "panel-usage"),
+    path("panel/windows/", context.live_part, {"template": "panel/windows.html"}, "panel-windows"),
     path("panel/notes/", notes.panel, name="panel-notes"),
     path("panel/notes/kept/", notes.kept, name="panel-kept"),
     path("panel/note/", notes.edit, name="note-edit"),

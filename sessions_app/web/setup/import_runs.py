@@ -51,13 +51,18 @@ def _key(user: User) -> str:
     return f"{user.pk}-{user.date_joined.timestamp()}"  # an id alone may be used again
 
 
-def latest(user: User) -> Run | None:
+def _saved(user: User) -> Run | None:
     run: Run | None = _runs().get(_key(user))
+    return run
+
+
+def latest(user: User) -> Run | None:
+    run = _saved(user)
     if not run or run.stage != "running":
         return run
     try:
         with _lock(user).acquire(blocking=False):
-            run = _runs().get(_key(user))  # it may have ended since we looked
+            run = _saved(user)  # it may have ended since we looked
     except Timeout:
         return run
     if run and run.stage == "running":
