@@ -63,7 +63,7 @@ CAUSES = {
 }
 
 
-def read_posted(files: Sequence[UploadedFile]) -> list[Upload]:
+def read_posted(files: Sequence["UploadedFile[bytes]"]) -> list[Upload]:
     """All of one request's files, or a refusal of the first that cannot be read."""
     for file in files:
         check_size(file.name or "", file.size or 0)
@@ -127,12 +127,15 @@ def content_of(name: str, data: bytes) -> Content:
 
 
 def _plain(data: bytes) -> Content | Failure:
-    if b"\0" in data[:8192] and not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+    start = data[:8192]
+    binary = b"\0" in start and not start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    if binary and start.count(0) > len(start) // 20:  # A log may hold a stray NUL.
         return Failure("unknown")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        return Failure("encoding", error.object.count(b"\n", 0, error.start) + 1)
+        line = error.object.count(b"\n", 0, error.start) + 1
+        return Failure("unknown") if binary else Failure("encoding", line)
     if len(text) > readers.MAX_CHARS:
         return Failure("long")
     text = re.sub(r"\r\n?", "\n", text)

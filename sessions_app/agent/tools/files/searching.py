@@ -20,6 +20,7 @@ from .reading import Count
 from .workspace import Entry, Workspace
 
 MAX_HITS = 200
+HITS_PER_PAGE = 40
 RESULT_TOKENS = 2000
 LABEL_TOKENS = 30
 LINE_CHARS = 200
@@ -43,10 +44,12 @@ def search_files(workspace: Workspace, room: int, arguments: SearchArguments) ->
     max_tokens = min(body_tokens(room), RESULT_TOKENS)
     longest = max(max_tokens // 2 - LABEL_TOKENS, 20)
     scan = Scan(workspace, query, [entry for entry in listing.entries if not entry.ref])
-    stored = _stored_hits(workspace, query, arguments.path, longest)
+    limit = min(offset + HITS_PER_PAGE + 1, MAX_HITS)
+    stored = _stored_hits(workspace, query, arguments.path, limit, longest)
     hits = list(filter(None, chain(*zip_longest(stored, scan.hits or scan.ranked(longest)))))
 
-    shown = first_that_fit(hits[offset:], max_tokens) or ["No more." if hits else "No match."]
+    shown = first_that_fit(hits[offset : offset + HITS_PER_PAGE], max_tokens)
+    shown = shown or ["No more." if hits else "No match."]
     if (end := offset + len(shown)) < len(hits):
         shown.append(f"[For more hits, call again with offset={end}]")
     if not (listing.complete and scan.complete):
@@ -61,13 +64,14 @@ def _label(path: str, offset: int, page: int, line: int = 0) -> str:
     return f"[{path}{place}, offset {offset}]"
 
 
-def _stored_hits(workspace: Workspace, query: str, path: str, max_tokens: int) -> Iterator[str]:
+def _stored_hits(
+    workspace: Workspace, query: str, path: str, limit: int, max_tokens: int
+) -> Iterator[str]:
     if not (seqs := {write.seq for write in workspace.stored_under(path)}):
         return
-    for found in search.find(workspace.session, query, MAX_HITS):
-        if found.seq in seqs:
-            hit = quoting.narrowed(found, query, max_tokens)
-            yield f"{_label(workspace.path_of(hit.name), hit.offset, hit.page)} {hit.text.strip()}"
+    for found in search.find(workspace.session, query, limit, only=seqs):
+        hit = quoting.narrowed(found, query, max_tokens)
+        yield f"{_label(workspace.path_of(hit.name), hit.offset, hit.page)} {hit.text.strip()}"
 
 
 class Scan:

@@ -146,7 +146,7 @@ def _process(config: Config) -> StdioServerParameters:
     if not (program := shutil.which(str(wanted), path=config.env.get("PATH"))):
         raise Fault("could not start, because its command was not found")
     guard = ["/bin/sh", "-c", GUARD, "sh"] if os.name == "posix" else []
-    command, *args = *guard, program, *config.args
+    command, *args = [*guard, program, *config.args]
     return StdioServerParameters(command=command, args=args, env=config.env, cwd=cwd)
 
 
