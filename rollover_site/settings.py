@@ -35,7 +35,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "django.middleware.gzip.GZipMiddleware",
+    "sessions_app.web.compression.GZipMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "rollover_site.middleware.ContentSecurityPolicyMiddleware",
     "rollover_site.middleware.ReleaseConnectionMiddleware",

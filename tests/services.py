@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
+import httpx
 import psycopg
 import redis
 
@@ -54,7 +55,7 @@ class Service:
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
                 return self.ping()
-            except (psycopg.OperationalError, redis.ConnectionError):
+            except (psycopg.OperationalError, redis.ConnectionError, httpx.TransportError):
                 time.sleep(0.02)
         self.stop()
         raise RuntimeError(f"{self.command[0]} did not start:\n{log.read_text()}")

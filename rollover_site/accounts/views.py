@@ -1,6 +1,7 @@
 """The account page, and what can be done on it."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib import messages
@@ -17,6 +18,9 @@ from . import people
 from .access import owner_only
 from .forms import ApiTokenForm, InvitationForm, password_form
 from .models import INVITATION_DAYS, ApiToken, Invitation
+
+# These answer a POST with the page, whose address the browser may then load again.
+form_view = require_http_methods(["GET", "HEAD", "POST"])
 
 
 class SignedIn(HttpRequest):
@@ -45,9 +49,9 @@ def account(request: SignedIn) -> HttpResponse:
     return _page(request)
 
 
-@require_POST
+@form_view
 def set_password(request: SignedIn) -> HttpResponse:
-    form = password_form(request.user, request.POST)
+    form = password_form(request.user, request.POST or None)
     if not form.is_valid():
         return _page(request, password_form=form)
     update_session_auth_hash(request, form.save())
@@ -55,9 +59,9 @@ def set_password(request: SignedIn) -> HttpResponse:
     return redirect("account")
 
 
-@require_POST
+@form_view
 def create_token(request: SignedIn) -> HttpResponse:
-    form = ApiTokenForm(request.POST, instance=ApiToken(user=request.user))
+    form = ApiTokenForm(request.POST or None, instance=ApiToken(user=request.user))
     if not form.is_valid():
         return _page(request, token_form=form)
     # Shown in this answer, since carrying it across a redirect would mean storing it.
@@ -72,13 +76,15 @@ def revoke_token(request: SignedIn, pk: int) -> HttpResponse:
 
 
 @owner_only
-@require_POST
+@form_view
 def invite(request: SignedIn) -> HttpResponse:
-    form = InvitationForm(request.POST)
+    form = InvitationForm(request.POST or None)
     if not form.is_valid():
         return _page(request, invitation_form=form)
     path = reverse("join", args=[form.instance.issue()])
-    return _page(request, new_link=request.build_absolute_uri(settings.PUBLIC_URL + path))
+    link = request.build_absolute_uri(settings.PUBLIC_URL + path)
+    local = urlsplit(link).hostname in ("127.0.0.1", "::1", "localhost")
+    return _page(request, new_link=link, link_is_local=local)
 
 
 @owner_only
@@ -90,7 +96,7 @@ def cancel_invitation(request: SignedIn, pk: int) -> HttpResponse:
 
 
 @owner_only
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 def remove_member(request: SignedIn, pk: int) -> HttpResponse:
     member = get_object_or_404(User, pk=pk, is_superuser=False)
     if request.method != "POST":

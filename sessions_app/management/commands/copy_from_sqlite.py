@@ -6,9 +6,10 @@ from django.apps import apps
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management.color import no_style
-from django.db import ConnectionHandler, OperationalError, connection, connections, transaction
+from django.db import OperationalError, connection, connections, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
+from django.db.utils import ConnectionHandler
 
 from sessions_app.context.errors import Refused
 from sessions_app.management.base import AppCommand
