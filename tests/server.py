@@ -27,8 +27,8 @@ class Server:
     If the tests run on PostgreSQL, so does the server, in a database of its own.
     """
 
-    def __init__(self, folder, provider=None, **environment):
-        self.folder = Path(folder)
+    def __init__(self, folder, provider=None, program=ROLLOVER, **environment):
+        self.folder, self.program = Path(folder), program
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.sign_in_url = f"{self.url}/?token={TOKEN}"
@@ -67,7 +67,7 @@ class Server:
 
     def start(self):
         with self.log.open("ab") as log:
-            command = [ROLLOVER, "serve", "--port", str(self.port)]
+            command = [self.program, "serve", "--port", str(self.port)]
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
         deadline = time.monotonic() + 90
         while self.process.poll() is None and time.monotonic() < deadline:
@@ -99,7 +99,7 @@ class Server:
     def command(self, *arguments, **options):
         """Run `rollover ...` on the same data."""
         options = {"env": self.env, "capture_output": True, "text": True, "timeout": 90} | options
-        return subprocess.run([ROLLOVER, *map(str, arguments)], **options)
+        return subprocess.run([self.program, *map(str, arguments)], **options)
 
     def new_session(self, **fields):
         return self.api.post("/sessions", json=fields).raise_for_status().json()["id"]

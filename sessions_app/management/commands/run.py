@@ -26,7 +26,9 @@ class Command(AppCommand):
         parser.add_argument("prompt", help="the message; - reads it from stdin")
         parser.add_argument("--preset", metavar="ID", help="default: standard-rollover")
         parser.add_argument("--model", metavar="M", help="provider:name")
-        parser.add_argument("--window", type=int, metavar="TOKENS", help="use a smaller window")
+        parser.add_argument(
+            "--context-window", type=int, metavar="TOKENS", help="use a smaller window"
+        )
         parser.add_argument("--session", metavar="ID", help="go on with this session")
         parser.add_argument("--workspace", metavar="DIR", help="a folder for the file tools")
         parser.add_argument(
@@ -90,7 +92,7 @@ def _session(options: dict[str, Any]) -> Session:
     given = {
         "preset": options["preset"],
         "model": options["model"],
-        "context_window": options["window"],
+        "context_window": options["context_window"],
         "workspace": options["workspace"] and _folder(options["workspace"]),
     }
     fields = {name: value for name, value in given.items() if value is not None}

@@ -1,0 +1,89 @@
+"""Many sessions streaming at once in one process, each watched through its socket.
+
+    python -m tests.benchmarks.streams [--sessions 75] [--rate 50]
+
+A token's delay runs from when the provider was due to write it until it is on the socket.
+"""
+
+import argparse
+import asyncio
+import re
+import tempfile
+import time
+from pathlib import Path
+from statistics import quantiles
+
+import aiohttp
+import psutil
+
+from tests.provider import Provider, say
+from tests.server import TOKEN, Server
+
+
+def reply(size):
+    """Numbered words, in paragraphs of 40."""
+    return "".join(f"w{n}." + (" " if (n + 1) % 40 else "\n\n") for n in range(size))
+
+
+async def watch(client, server, session, start_after):
+    """When each word first came, by its number."""
+    came, address = {}, f"{server.url}/sessions/{session}/socket/?language=en&after=0"
+    async with client.ws_connect(address, origin=server.url) as socket:
+        await asyncio.sleep(start_after)
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        path = f"{server.url}/api/sessions/{session}/messages"
+        await client.post(path, json={"text": session}, headers=headers)
+        async for frame in socket:
+            now = time.time()
+            for number in re.findall(r"\bw(\d+)\.", frame.data):
+                came.setdefault(int(number), now)
+            if 'data-testid="message"' in frame.data and "w0." in frame.data:
+                return came
+    return came
+
+
+async def watch_all(server, sessions):
+    jar, unlimited = aiohttp.CookieJar(unsafe=True), aiohttp.TCPConnector(limit=0)
+    async with aiohttp.ClientSession(cookie_jar=jar, connector=unlimited) as client:
+        await client.get(server.sign_in_url)
+        watchers = (watch(client, server, s, 2 + n / 25) for n, s in enumerate(sessions))
+        return await asyncio.gather(*watchers)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sessions", type=int, default=75)
+    parser.add_argument("--rate", type=int, default=50, help="tokens a second in each")
+    parser.add_argument("--seconds", type=int, default=20)
+    options = parser.parse_args()
+    size = options.rate * options.seconds
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Provider() as provider,
+        Server(
+            Path(folder, "data"), provider, ROLLOVER_CONTEXT_WINDOW=100_000, ROLLOVER_MAX_TURNS=1000
+        ) as server,
+    ):
+        server.send(server.new_session(), "Warm up")
+        provider.always(say(reply(size), rate=options.rate))
+        sessions = [server.new_session() for _ in range(options.sessions)]
+        process = psutil.Process(server.process.pid)
+        process.cpu_percent()
+        seen = asyncio.run(watch_all(server, sessions))
+        load = process.cpu_percent()
+        began = {request.messages[-1].text: request.received_at for request in provider.requests}
+
+    delays = [
+        (at - began[session] - number / options.rate) * 1000
+        for session, came in zip(sessions, seen, strict=True)
+        for number, at in came.items()
+    ]
+    percentiles = quantiles(delays, n=100)
+    print(f"{len(delays):,} of {size * len(sessions):,} tokens arrived; server CPU {load:.0f}%")
+    print(
+        f"delay: median {percentiles[49]:.0f} ms, 95% {percentiles[94]:.0f} ms, worst {max(delays):.0f} ms"
+    )
+
+
+if __name__ == "__main__":
+    main()
