@@ -21,6 +21,7 @@ from .readers import Content, Failure, Format
 
 MAX_FILE_BYTES = 50 * 1024**2
 MAX_REQUEST_BYTES = 200 * 1024**2
+MAX_REQUEST_CHARS = 20_000_000  # all indexed in one transaction, which other writers wait for
 MAX_NAME_CHARS = 255
 PLAIN_TEXT = "text/plain"
 
@@ -40,6 +41,10 @@ CAUSES = {
     "blank": _("%(name)s has no text in it."),
     "large": _("%(name)s is larger than the limit of %(file_mb)d MB. Split it."),
     "long": _("%(name)s has more than the limit of %(chars)s characters. Split it."),
+    "together": _(
+        "Together those files pass the limit of %(request_mb)d MB or %(request_chars)s characters. "
+        "Send them in parts."
+    ),
     "pages": _("%(name)s has %(number)s pages, and the limit is %(pages)s. Split it."),
     "pixels": _("%(name)s has %(number)s pixels, and the limit is %(pixels)s. Scale it down."),
     "unpacked": _(
@@ -68,11 +73,13 @@ def read_posted(files: Sequence["UploadedFile[bytes]"]) -> list[Upload]:
     for file in files:
         check_size(file.name or "", file.size or 0)
     if sum(file.size or 0 for file in files) > MAX_REQUEST_BYTES:
-        raise Refused(
-            _("Together those files pass the limit of %(limit)d MB. Send them in parts.")
-            % {"limit": MAX_REQUEST_BYTES >> 20}
-        )
-    return [read_upload(file.name or "", file.read()) for file in files]
+        raise _refusal("", Failure("together"))
+    uploads: list[Upload] = []
+    for file in files:
+        uploads.append(read_upload(file.name or "", file.read()))
+        if sum(len(upload.text) for upload in uploads) > MAX_REQUEST_CHARS:
+            raise _refusal("", Failure("together"))
+    return uploads
 
 
 def check_size(name: str, size: int) -> None:
@@ -155,6 +162,8 @@ def _refusal(name: str, failure: Failure) -> Refused:
             "name": name,
             "number": f"{failure.number:,}",
             "file_mb": MAX_FILE_BYTES >> 20,
+            "request_mb": MAX_REQUEST_BYTES >> 20,
+            "request_chars": f"{MAX_REQUEST_CHARS:,}",
             "unpacked_mb": readers.MAX_UNPACKED_BYTES >> 20,
             "chars": f"{readers.MAX_CHARS:,}",
             "pages": f"{readers.MAX_PAGES:,}",

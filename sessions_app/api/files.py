@@ -1,6 +1,5 @@
 """A session's files: adding, attaching, listing and downloading them."""
 
-import asyncio
 from typing import Any
 
 from django.http import HttpResponse
@@ -10,7 +9,7 @@ from sessions_app.agent import actions, attachments, keepsakes
 from sessions_app.agent.halting import recovered
 from sessions_app.agent.tools.files import downloads
 from sessions_app.agent.tools.files.workspace import ATTACHED, Entry
-from sessions_app.store.threads import db
+from sessions_app.store.threads import db, slow
 
 from .access import AsyncBearerToken, Call, own_session
 from .schemas import Answer, SessionOut, TurnOut
@@ -75,7 +74,7 @@ async def send_with_files(
 ) -> Status[dict[str, Any]]:
     """As `messages`, in multipart form, with one `file` for each attachment."""
     session = await db(own_session, request, session_id)
-    uploads = await asyncio.to_thread(attachments.read_posted, file)
+    uploads = await slow(attachments.read_posted, file)
     return await answer(
-        await db(actions.send, session, text, steer=steer, attachments=uploads), wait
+        await slow(actions.send, session, text, steer=steer, attachments=uploads), wait
     )

@@ -63,6 +63,14 @@ def test_a_pdf_keeps_its_page_numbers_past_blank_and_scanned_pages():
     assert (upload.ref.pages, upload.ref.media_type) == (4, "application/pdf")
 
 
+def test_damage_inside_a_pdf_is_never_silent():
+    data = pdf("First", "Second")
+    stream = data.index(b"stream\n") + len(b"stream\n")
+    garbled = data[:stream] + b"?" * 12 + data[stream + 12 :]
+    assert pdf_reader.read(garbled).text == f"{pdf_reader.DAMAGED}\fSecond"
+    assert pdf_reader.read(data.replace(b"/Kids [3 0 R", b"/Kids [     ")) == Failure("damaged")
+
+
 def test_a_pdf_that_opens_with_no_password_is_read():
     data = pdf("Open", owner_password="owner", encryption_method=EncryptionMethod.AES_128)
     assert pdf_reader.read(data).text == "Open"
@@ -173,6 +181,12 @@ def test_posted_files_are_refused_by_size_before_any_is_read():
     files[3].size = 51 << 20
     with pytest.raises(Refused, match=r"3\.txt .* 50 MB"):
         attachments.read_posted(files)
+
+
+def test_posted_files_are_refused_for_too_much_text_together(monkeypatch):
+    monkeypatch.setattr(attachments, "MAX_REQUEST_CHARS", 7)
+    with pytest.raises(Refused, match=r"Together .* 7 characters"):
+        attachments.read_posted([SimpleUploadedFile(name, b"text") for name in "ab"])
 
 
 def test_a_reader_that_takes_too_long_is_ended(monkeypatch):

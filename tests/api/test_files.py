@@ -2,7 +2,6 @@
 
 import json
 
-from tests.chat import eventually
 from tests.documents import image, pdf
 from tests.provider import call, calls
 
@@ -71,7 +70,6 @@ def test_run_writes_to_its_workspace_only_as_its_flags_allow(server, provider, t
 
     # The flags held for that run alone.
     provider.script(call("write_file", path="a.txt", content="made"))
-    server.send(session, "Try again", wait=False)
-    eventually(lambda: server.session(session)["status"] == "waiting")
+    assert server.send(session, "Try again")["status"] == "waiting"
     assert server.api.post(f"/sessions/{session}/stop").json()["status"] == "idle"
     assert (folder / "a.txt").read_text() == "old"

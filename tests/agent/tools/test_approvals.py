@@ -37,7 +37,7 @@ def test_each_call_gets_its_own_answer(waiting, provider, tmp_path):
     answer(waiting, allowed=False)
     assert (describe(waiting.session)["status"], written(tmp_path)) == ("waiting", [])
     answer(waiting, allowed=True)
-    waiting.wait()
+    eventually(lambda: not waiting.session.running)
     results = [m.text for m in provider.requests[-1].messages if m.role == "tool"]
     assert results[0] == "Not run: the user declined this call."
     assert results[2] == "b (4 bytes)"
@@ -47,7 +47,7 @@ def test_each_call_gets_its_own_answer(waiting, provider, tmp_path):
 
 def test_always_covers_waiting_and_later_calls_of_that_tool_alone(waiting, provider, tmp_path):
     answer(waiting, allowed=True, always=True)
-    waiting.wait()
+    eventually(lambda: not waiting.session.running)
     provider.script(write("c"), call("edit_file", path="c", new_text="more"))
     waiting.post("Go on")
     [asked] = eventually(lambda: waiting.state.approvals)
@@ -69,5 +69,5 @@ def test_stop_runs_nothing_and_the_session_goes_on(waiting, provider, tmp_path):
 def test_an_approval_is_for_the_folder_that_it_was_asked_for(waiting, tmp_path, tmp_path_factory):
     waiting.configure(workspace=str(other := tmp_path_factory.mktemp("other")))
     answer(waiting, allowed=True, always=True)
-    waiting.wait()
+    eventually(lambda: not waiting.session.running)
     assert (written(tmp_path), written(other)) == (["a", "b"], [])

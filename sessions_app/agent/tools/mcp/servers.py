@@ -120,6 +120,8 @@ class Server:
 
     def last_words(self) -> str:
         """The end of what it printed on stderr since it was last checked."""
+        if self._stderr.closed:
+            return ""
         self._stderr.seek(0)
         return self.config.without_values(self._stderr.read(1 << 20))[-STDERR_CHARS:].strip()
 

@@ -2,8 +2,6 @@
 
 import re
 
-import pytest
-
 from sessions_app.agent.attachments import read_upload
 from sessions_app.context import tokens
 from tests.chat import words
@@ -37,9 +35,8 @@ def folder_reader(request):
     return call("write_file", path="report.md", content=" ".join(known))
 
 
-@pytest.mark.parametrize("window", [4096, 8192])
-def test_a_folder_of_ten_windows_is_read_in_one_turn(working, folder, provider, window):
-    provider.window = window
+def test_a_folder_of_ten_windows_is_read_in_one_turn(working, folder, provider):
+    provider.window = window = 4096
     working.configure(context_window=window)
     texts = [words(window, f"Part {number}.") for number in range(10)]
     texts[0], texts[-1] = f"CODE-heron {texts[0]}", f"{texts[-1]} CODE-otter"

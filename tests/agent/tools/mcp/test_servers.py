@@ -75,7 +75,7 @@ def test_the_published_time_server_answers_once_approved(chat, provider):
     chat.post("What is 03:15 UTC in Tokyo?")
     [asked] = eventually(lambda: chat.state.approvals)
     actions.answer_approval(chat.session, asked.call.id, allowed=True)
-    chat.wait()
+    eventually(lambda: not chat.session.running)
     assert "T12:15:00+09:00" in provider.requests[-1].text
     assert provider.requests[-1].extends(provider.requests[0])
     assert chat.replays()
@@ -182,6 +182,19 @@ def test_a_server_that_hangs_or_dies_gives_an_error_and_starts_anew(
     assert run(chat, "small__echo", a=1).text == '{"a": 1}'
 
 
+def test_stop_ends_a_call_that_hangs(chat, run, provider, owner, monkeypatch):
+    monkeypatch.setattr(servers, "PROBE_SECONDS", 0.2)
+    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.1)
+    set_up(**SMALL, env={"LINGER": "60"})
+    AllowedTool.objects.create(user=owner, name="small__hang")
+    provider.script(call("small__hang"))
+    chat.post("Go")
+    eventually(lambda: (server := servers._servers.get("small")) and server._calls)
+    chat.stop()
+    assert chat.events("tool_result")[0].text.startswith("Interrupted")
+    assert not run(chat, "small__echo").failed
+
+
 def test_errors_and_pictures_reach_the_model_as_text(chat, run):
     set_up(**SMALL)
     assert run(chat, "small__refuse").failed
@@ -261,8 +274,7 @@ def test_approval_through_the_api_and_a_child_that_ends_with_the_app(new_server,
     assert added.returncode == 0, added.stderr
     provider.script(call("s__pid"))
     session = server.new_session()
-    server.send(session, "Go", wait=False)
-    eventually(lambda: server.session(session)["status"] == "waiting")
+    assert server.send(session, "Go")["status"] == "waiting"
     [asked] = server.events(session, "approval_request")
     answer = {"call_id": asked["call"]["id"], "allowed": True}
     assert server.api.post(f"/sessions/{session}/approvals", json=answer).status_code == 200
