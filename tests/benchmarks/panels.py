@@ -15,7 +15,7 @@ from tests.server import Server
 
 VIEWS = ["panel/context/", "panel/notes/", "panel/files/", "panel/settings/", "preview/"]
 RUNS = 15
-FILLER = "river stone maple cloud " * 55
+FILLER = "river stone maple cloud " * 75
 
 
 def imported(server, size):
