@@ -17,7 +17,7 @@ MAX_WINDOW = 100_000_000
 WINDOW_RANGE = [MinValueValidator(MIN_WINDOW), MaxValueValidator(MAX_WINDOW)]
 
 
-class AnyTextField(models.TextField):  # type: ignore[type-arg]
+class AnyTextField(models.TextField):
     """Text kept as a JSON string, because PostgreSQL refuses NUL."""
 
     def get_prep_value(self, value: Any) -> str:

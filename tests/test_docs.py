@@ -1,4 +1,4 @@
-"""The reference pages say what the code does. `python -m tests.test_docs` prints the preset tables."""
+"""The docs agree with the code. `python -m tests.test_docs` prints the preset tables."""
 
 import json
 import re
@@ -27,7 +27,8 @@ def preset_tables():
         yield f"| `{preset.id}` | {preset.label} | {preset.description} | {changes} |"
     yield "| Option | Default | Allowed | Meaning |\n|---|---|---|---|"
     for name, option in HELP.items():
-        yield f"| `{name}` | {shown(getattr(Options(), name))} | {option.allowed} | {option.meaning} |"
+        default = shown(getattr(Options(), name))
+        yield f"| `{name}` | {default} | {option.allowed} | {option.meaning} |"
 
 
 def test_the_preset_tables_are_current():

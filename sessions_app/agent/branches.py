@@ -193,8 +193,5 @@ def _undo_note(log: Log, writes: list[NoteWrite], gone: set[int]) -> None:
     if first is None:
         return
     before = events.get(log.session, first.replaces) if first.replaces else None
-    current = notes.find(log.session, first.name)
     content = before.content if isinstance(before, NoteWrite) else None
-    log.append(
-        NoteWrite(name=first.name, content=content, replaces=current and current.seq, by="app")
-    )
+    log.append(notes.overwrite(log.session, first.name, content))

@@ -9,7 +9,6 @@ from sessions_app.context.events import (
     Assistant,
     Info,
     Message,
-    NoteWrite,
     Notice,
     SideCall,
     ToolResult,
@@ -55,8 +54,7 @@ async def recap(lease: Lease, endpoint: Endpoint) -> None:
 
     def roll_over(log: Log) -> None:
         if text:
-            old = notes.find(log.session, RECAP_NOTE)
-            log.append(NoteWrite(name=RECAP_NOTE, content=text, replaces=old and old.seq, by="app"))
+            log.append(notes.overwrite(log.session, RECAP_NOTE, text))
         elif fault:
             log.append(Info(topic="recap", text=f"{fault} The rollover went ahead without it."))
         windows.open_window(log, reason, since=since)

@@ -27,9 +27,7 @@ def append_message(log: Log, message: User, attachments: Sequence[Upload] = ()) 
     images = sum(ref.tokens for ref in refs if ref.is_image)
     if images > room.paste:
         raise Refused(
-            _(
-                "Those images take %(size)d tokens, and this window has room for %(room)d. Send fewer."
-            )
+            _("The images take %(size)d tokens, and there is room for %(room)d. Send fewer.")
             % {"size": images, "room": room.paste}
         )
     message = within(replace(message, seq=log.next_seq), room.paste - images, setup)

@@ -8,7 +8,8 @@ from uuid import UUID
 import msgspec
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
-from ninja import Header, Query, Router, Status
+from ninja import Router, Status
+from ninja.params.functions import Header, Query
 
 from sessions_app.agent import keepsakes
 from sessions_app.agent.outcomes import describe
@@ -19,7 +20,7 @@ from sessions_app.store import events, feed, search
 from sessions_app.store.drafts import Draft
 from sessions_app.store.threads import db
 
-from .access import AsyncBearerToken, Call, own_session
+from .access import AsyncBearerToken, BearerToken, Call, own_session
 from .schemas import EventOut, HitOut, NoteOut, PinIn, PinOut, describe_event
 
 router = Router(tags=["content"])
@@ -64,7 +65,7 @@ async def _frames(request: Call, session_id: UUID, after: int) -> AsyncIterator[
     sent = Draft(after_seq=-1)
     async with aclosing(feed.follow(session_id, after)) as updates:
         async for update in updates:
-            if update.logged and not await AsyncBearerToken()(request):
+            if update.logged and not await db(BearerToken(), request):
                 return  # its token has been revoked
             for event in update.events:
                 yield b"id: %d\n" % event.seq + _frame("event", describe_event(event))

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ninja import Body, Query, Router, Status
+from ninja import Router, Status
+from ninja.params.functions import Body, Query
 
 from sessions_app.agent import actions, branches
 from sessions_app.agent.outcomes import describe, outcome_since

@@ -4,7 +4,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import DatabaseError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.urls import path, re_path
+from django.urls import URLPattern, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Swagger
 from ninja.errors import ValidationError
@@ -60,5 +60,6 @@ def no_such_call(request: HttpRequest) -> HttpResponse:
 _calls, _app, _namespace = api.urls
 _calls.append(re_path("", no_such_call))
 for _call in _calls:
-    login_not_required(_call.callback)  # The API takes a token in place of a sign-in.
+    if isinstance(_call, URLPattern):
+        login_not_required(_call.callback)  # The API takes a token in place of a sign-in.
 urlpatterns = [path("", (_calls, _app, _namespace))]

@@ -52,7 +52,7 @@ BUILT_IN = {
         Preset(
             id="rollover-recap",
             label="Rollover + recap",
-            description="Writes a recap at each rollover. For stories, and models that keep no notes.",
+            description="Adds a recap to each rollover: for stories, or models with no notes.",
             options=Options(reset_mode="handoff-summarize"),
         ),
         Preset(

@@ -56,7 +56,7 @@ def light(message: X) -> X:
 
 
 def plain(reply: Assistant, calls: Sequence[ToolCall] = ()) -> Assistant:
-    """A reply without its reasoning and signatures, which hold only for the prefix they followed."""
+    """A reply without its reasoning and signatures, which are tied to the old prefix."""
     text = [Text(text=reply.text)] if reply.text.strip() else []
     parts = (*text, *(replace(call, opaque={}) for call in calls))
     bare = replace(reply, parts=parts, opaque={}, usage=None)

@@ -46,14 +46,23 @@ def checked_write(
     return NoteWrite(name=clean_name(name), content=content, replaces=replaces, by=by)
 
 
+def overwrite(session: Session, name: str, content: str | None) -> NoteWrite:
+    """The app's own write, for a caller that holds the session."""
+    return NoteWrite(name=name, content=content, replaces=_version(session, name), by="app")
+
+
+def _version(session: Session, name: str) -> int | None:
+    return session.notes.filter(name=name).values_list("seq", flat=True).first()
+
+
 def record(session: Session, write: NoteWrite) -> None:
     """Bring the table up to `write`, unless somebody else wrote since its writer looked."""
-    current = session.notes.filter(name=write.name)
-    if current.values_list("seq", flat=True).first() != write.replaces:
+    if _version(session, write.name) != write.replaces:
         raise Conflict(
             _("The note “%(name)s” has changed since it was read. Read it again, then write.")
             % {"name": write.name}
         )
+    current = session.notes.filter(name=write.name)
     if write.content is None:
         current.delete()
         return

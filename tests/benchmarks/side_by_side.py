@@ -25,7 +25,9 @@ from .workload import conversation, markdown_reply
 
 # Notes the moment of Enter, and of the first frame in which a message with the word is on screen.
 PROBE = """
-addEventListener("keydown", (e) => { if (e.key === "Enter") window.enterAt = performance.timeOrigin + performance.now() }, true);
+addEventListener("keydown", ({ key }) => {
+  if (key === "Enter") window.enterAt = performance.timeOrigin + performance.now();
+}, true);
 window.awaitWord = (selector, word, start) => requestAnimationFrame(function look() {
   const shown = [...document.querySelectorAll(selector)].slice(-6).some((message) => {
     const { top, bottom, height } = message.getBoundingClientRect();

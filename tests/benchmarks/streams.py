@@ -81,7 +81,7 @@ def main():
     percentiles = quantiles(delays, n=100)
     print(f"{len(delays):,} of {size * len(sessions):,} tokens arrived; server CPU {load:.0f}%")
     print(
-        f"delay: median {percentiles[49]:.0f} ms, 95% {percentiles[94]:.0f} ms, worst {max(delays):.0f} ms"
+        f"median {percentiles[49]:.0f} ms, 95% {percentiles[94]:.0f} ms, worst {max(delays):.0f} ms"
     )
 
 

@@ -51,10 +51,11 @@ def test_sqlite_is_backed_up_before_it_is_migrated(server, tmp_path):
 
 
 def test_help_lists_the_commands_without_loading_django():
-    script = "import sys; sys.argv[1:] = ['--help']; from rollover_site.cli import main; main(); print('django' in sys.modules)"
-    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    command = [sys.executable, "-X", "importtime", ROLLOVER, "--help"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    output = result.stdout
     assert all(f"  {name} " in output for name in ("serve", "run", "import", "export", "verify"))
-    assert output.endswith("False\n")
+    assert "django" not in result.stderr
 
 
 def test_run_works_beside_a_server_and_its_session_shows_there(server, provider):

@@ -35,7 +35,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Tool:
-    """`run` gets a Use and an instance of `arguments`, and raises Refused to say how to mend a call.
+    """`run` gets a Use and its `arguments`, and raises Refused to say how to mend a call.
 
     A plain function runs on a thread, in the order of the calls. Coroutines run side by side.
     """

@@ -47,7 +47,8 @@ def _write(use: Use, arguments: Arguments) -> Outcome:
     note = notes.find(use.session, arguments.name)
     if note and arguments.action == "append":
         content = note.content + ("" if note.content.endswith("\n") else "\n") + content
-    write = notes.checked_write(use.session, arguments.name, content, note and note.seq, "model")
+    replaces = note.seq if note else None
+    write = notes.checked_write(use.session, arguments.name, content, replaces, "model")
     return Outcome(f"Saved {write.name}.", (write,))
 
 

@@ -66,7 +66,7 @@ def get_context_remaining(use: Use, arguments: object) -> Outcome:
 NEW_CONTEXT = Tool(
     spec(
         "new_context",
-        "Move to a fresh context window. The handoff tells you there what is done and what is next.",
+        "Move to a fresh context window. In the handoff, say what is done and what is next.",
         handoff=STRING,
     ),
     NewContext,

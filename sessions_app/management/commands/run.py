@@ -45,7 +45,7 @@ class Command(AppCommand):
         actions.check_message(prompt)
         approvals.unattended = options["allow"]
         session = _session(options)
-        self.stderr.style_func = None  # type: ignore[assignment]
+        self.stderr.style_func = None
         self.stderr.write(f"session {session.pk}")
         before = session.last_seq
         try:
