@@ -1,6 +1,8 @@
 """The search index. Its tables are not models, since FTS5 tables cannot be."""
 
+from django.apps.registry import Apps
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 CREATE = {
     "sqlite": [
@@ -43,12 +45,12 @@ CREATE = {
 }
 
 
-def create(apps, schema_editor):
+def create(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     for statement in CREATE[schema_editor.connection.vendor]:
         schema_editor.execute(statement)
 
 
-def drop(apps, schema_editor):
+def drop(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     for table in ("search_keys", "search_passage", "search_session"):
         schema_editor.execute(f"DROP TABLE {table}")
 
