@@ -26,7 +26,7 @@ def counted(request: HttpRequest, username: str) -> Iterator[None]:
     """Refuse an attempt that is over a limit, and count it as a failure if it raises."""
     attempts = SignInAttempt.objects
     attempts.filter(at__lt=timezone.now() - timedelta(minutes=MINUTES)).delete()
-    source = {"username": username, "address": _address(request)}
+    source = {"username": username[:150], "address": _address(request)}
     # Written before it is counted, so that attempts made at once cannot all slip under the limit.
     attempt = attempts.create(**source)
     for fields, limit in LIMITS.items():

@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 
 from sessions_app.agent import actions
 from sessions_app.models import Session
+from sessions_app.web.setup import import_runs
 
 
 def remove(member: User) -> None:
@@ -13,4 +14,5 @@ def remove(member: User) -> None:
     # One at a time, which stops each turn, closes its viewers and keeps transactions short.
     for session in Session.objects.filter(owner=member):
         actions.delete(session)
+    import_runs.dismiss(member)
     member.delete()
