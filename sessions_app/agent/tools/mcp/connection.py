@@ -146,8 +146,8 @@ def _process(config: Config) -> StdioServerParameters:
     if not (program := shutil.which(str(wanted), path=config.env.get("PATH"))):
         raise Fault("could not start, because its command was not found")
     guard = ["/bin/sh", "-c", GUARD, "sh"] if os.name == "posix" else []
-    command, *args = [*guard, program, *config.args]
-    return StdioServerParameters(command=command, args=args, env=config.env, cwd=cwd)
+    line = [*guard, program, *config.args]
+    return StdioServerParameters(command=line[0], args=line[1:], env=config.env, cwd=cwd)
 
 
 def _text_of(block: types.ContentBlock) -> str:
