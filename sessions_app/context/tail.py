@@ -32,7 +32,9 @@ class Tail:
         spent += self.tokens
         allowed = min(room.tail, max(room.target - spent, SMALLEST_EXCERPT), room.most - spent)
         if allowed > 0 and (lead := _lead(state, open_work, previous)):
-            self._lead = within(plain(lead), allowed, state.setup)
+            # One from before the running turn leaves half the room to that turn's own steps.
+            is_latest = bool(previous) and previous[0].seq == lead.seq
+            self._lead = within(plain(lead), allowed if is_latest else allowed // 2, state.setup)
 
     def _promised(self) -> dict[int, Carried]:
         """What crosses whether or not the tail reaches back to it."""

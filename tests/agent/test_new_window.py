@@ -173,3 +173,12 @@ def test_a_pin_that_cannot_fit_is_refused_with_the_numbers(chat):
     keepsakes.pin(chat.session, words(500))
     with pytest.raises(Refused, match=r"takes 401 tokens, and this window has 236 left"):
         keepsakes.pin(chat.session, words(400))
+
+
+def test_a_turn_whose_last_step_was_dropped_still_ends_on_something_to_answer(new_chat, provider):
+    chat = new_chat(preset="standard", model="anthropic:scripted", context_window=8192)
+    chat.send(words(3000))
+    plan = call("todo_write", todos=[{"content": words(800), "status": "pending"}])
+    provider.script(calls(plan, text="Here is the plan."), say("SUMMARY"), say("Done."))
+    chat.send(words(2900))
+    assert provider.requests[-1].messages[-1].text.endswith("Carry on with the request.")

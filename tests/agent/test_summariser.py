@@ -116,3 +116,10 @@ def test_a_failed_recap_does_not_stop_the_rollover(new_chat, provider):
     chat.compact()
     assert (chat.meter.window, chat.notes) == (2, {})
     assert "went ahead without it" in chat.events("info")[0].text
+
+
+def test_a_low_output_limit_does_not_cut_off_the_summary(full, provider):
+    full.configure(output_limit=32)
+    provider.script(say(words(300)))
+    full.compact()
+    assert full.meter.window == 2

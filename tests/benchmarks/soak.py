@@ -14,18 +14,19 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.chat import words
 from tests.provider import Provider, call, calls, say
 from tests.server import Server
+
+from .workload import prose
 
 
 def answer(request):
     if "<roll>" in request.messages[-1].text + request.messages[-2].text and not any(
         "new_context call is done" in message.text for message in request.messages[-1:]
     ):
-        note = call("notes", action="write", name="progress", content=words(80))
-        return calls(note, call("new_context", handoff=words(40)))
-    return say(words(60))
+        note = call("notes", action="write", name="progress", content=prose(80))
+        return calls(note, call("new_context", handoff=prose(40)))
+    return say(prose(60))
 
 
 def soak(server, rollovers, kills):
@@ -41,7 +42,7 @@ def soak(server, rollovers, kills):
         started = time.perf_counter()
         try:
             # Acknowledged by the first call, and answered by the second.
-            server.send(session, words(700, tag), wait=False)
+            server.send(session, f"{tag} {prose(650)}", wait=False)
             acknowledged.append(tag.split()[0])
             while (status := server.session(session))["status"] != "idle":
                 pass

@@ -31,6 +31,10 @@ def fare(adults, cars):
 """
 
 
+def prose(size):
+    return " ".join(random.choices(PROSE, k=size))
+
+
 def conversation(size, last_word="END"):
     """`size` messages of 60 words each, as OpenAI messages."""
     chance = random.Random(size)

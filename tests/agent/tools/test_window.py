@@ -1,7 +1,9 @@
 import pytest
 
-from sessions_app.agent import actions, boundary
+from sessions_app.agent import actions, boundary, halting
 from sessions_app.context.errors import Refused
+from sessions_app.context.events import Pause, ResetRequest, User
+from sessions_app.store.log import editing
 from tests.chat import words
 from tests.provider import call, calls, raw_call, say
 
@@ -83,3 +85,15 @@ def test_get_context_remaining_gives_both_headrooms_and_says_when_it_guesses(cha
     guessed, measured = results(chat)
     assert "not yet measured" in guessed
     assert measured == "Window 1: 6862 tokens left before the hard limit, 6248 before rollover."
+
+
+@pytest.mark.parametrize(("reason", "window"), [("interrupted", 2), ("stopped", 1)])
+def test_a_requested_reset_survives_a_crash_but_not_a_stop(chat, reason, window):
+    chat.send("Work")
+    with editing(chat.session.pk) as log:
+        log.append(User(text="More work"))
+        log.append(ResetRequest(reason="model", handoff="Half way"))
+        halting.halt(log, Pause(reason=reason, text="Halted."))
+    chat.forget()
+    chat.resume()
+    assert chat.meter.window == window
