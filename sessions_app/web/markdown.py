@@ -8,10 +8,11 @@ from typing import Any
 
 from cachetools import LRUCache, cached
 from django.utils.html import escape, format_html
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from django.utils.translation import get_language, gettext
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_block import StateBlock, table
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments import highlight
@@ -20,17 +21,18 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from .maths import bracketed_maths, to_mathml
+from .maths import bracketed_block, bracketed_maths, to_mathml
 
 CACHE_CHARS = 8_000_000
 MAX_HIGHLIGHT_CHARS = 30_000
+MAX_TABLE_TOKENS = 50_000
 LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 _formatter = HtmlFormatter(nowrap=True)
 
 
 def render(text: str) -> SafeString:
-    return mark_safe(_parser().render(text))
+    return SafeString(_parser().render(text))
 
 
 @cached(LRUCache(CACHE_CHARS, getsizeof=len), lambda text: (get_language(), text), Lock())
@@ -50,12 +52,12 @@ def last_block(text: str) -> tuple[int, str]:
 
 
 def highlighted(code: str, language: str) -> SafeString:
-    lexer = _lexer(language.lower()) if len(code) <= MAX_HIGHLIGHT_CHARS else None
+    lexer = _lexer(language.lower()) if 0 < len(code) <= MAX_HIGHLIGHT_CHARS else None
     if lexer is None:
         return escape(code)
     html = highlight(code, lexer, _formatter)
     # The formatter ends the last line, which may still be growing.
-    return mark_safe(html if code.endswith("\n") else html.removesuffix("\n"))
+    return SafeString(html if code.endswith("\n") else html.removesuffix("\n"))
 
 
 @lru_cache(maxsize=128)
@@ -69,6 +71,8 @@ def _lexer(language: str) -> Lexer | None:
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("js-default", {"html": False, "breaks": True})
+    # A definition could be used thousands of times over, and may stream in after its use.
+    parser.disable("reference")
     parser.validateLink = lambda url: bool(LINK.match(url))  # type: ignore[method-assign]
     # Strict about spaces and digits, so that "$5 or $10" stays as it is.
     parser.use(
@@ -76,13 +80,21 @@ def _parser() -> MarkdownIt:
         allow_labels=False,
         allow_space=False,
         allow_digits=False,
+        allow_blank_lines=False,
         double_inline=True,
         renderer=to_mathml,
     )
+    parser.block.ruler.at("table", _bounded_table, {"alt": ["paragraph"]})
+    parser.block.ruler.before("fence", "bracketed_block", bracketed_block, {"alt": ["paragraph"]})
     parser.inline.ruler.before("escape", "bracketed_maths", bracketed_maths)
     for name, rule in _RULES.items():
         parser.add_render_rule(name, rule)
     return parser
+
+
+def _bounded_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Short rows are padded with empty cells, so a little text could ask for millions."""
+    return len(state.tokens) < MAX_TABLE_TOKENS and table(state, start, end, silent)
 
 
 def _code(renderer: RendererHTML, tokens: Sequence[Token], index: int, *args: Any) -> str:

@@ -4,9 +4,11 @@ import re
 from html import escape, unescape
 from xml.etree.ElementTree import tostring
 
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
 MAX_CHARS = 4000
+MAX_LINES = 60
 # The converter also passes on links and styles, which a model must not be able to set.
 LAYOUT_ATTRIBUTES = re.compile(
     "accent(under)?|column(align|lines|spacing)|depth|display(style)?|fence|form|height|largeop"
@@ -15,7 +17,7 @@ LAYOUT_ATTRIBUTES = re.compile(
 )
 # A bare \[1\] is more likely a pair of escaped brackets than a formula.
 BRACKETED = re.compile(
-    rf"\\\((?P<inline>.{{1,{MAX_CHARS}}}?)\\\)|\\\[(?!\w+\\\])(?P<block>.{{1,{MAX_CHARS}}}?)\\\]",
+    r"\\\((?P<inline>(?:(?!\\\().)+?)\\\)|\\\[(?!\w+\\\])(?P<block>(?:(?!(?<!\\)\\\[).)+?)\\\]",
     re.DOTALL,
 )
 
@@ -38,11 +40,30 @@ def to_mathml(tex: str, options: dict[str, bool]) -> str:
 
 def bracketed_maths(state: StateInline, silent: bool) -> bool:
     r"""Read \( \) and \[ \], which models write as often as dollars, anywhere in a paragraph."""
-    found = BRACKETED.match(state.src, state.pos, state.posMax)
+    found = BRACKETED.match(state.src, state.pos, min(state.pos + MAX_CHARS, state.posMax))
     if not found:
         return False
     if not silent:
         token = state.push("math_inline" if found["inline"] else "math_inline_double", "math", 0)
         token.content = found["inline"] or found["block"]
     state.pos = found.end()
+    return True
+
+
+def bracketed_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    r"""Read \[ and \] on lines of their own, so that a line of = or - between them stays TeX."""
+
+    def line(number: int) -> str:
+        return state.src[state.bMarks[number] : state.eMarks[number]].strip()
+
+    if line(start) != "\\[" or state.is_code_block(start):
+        return False
+    following = range(start + 1, min(start + MAX_LINES, end))
+    last = next((number for number in following if line(number) == "\\]"), None)
+    if last is None:
+        return False
+    if not silent:
+        token = state.push("math_block", "math", 0)
+        token.content = "\n".join(map(line, range(start + 1, last)))
+        token.map, state.line = [start, last + 1], last + 1
     return True

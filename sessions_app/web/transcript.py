@@ -34,8 +34,8 @@ class Size:
     chars: int
 
 
-FIRST_SCREENS = Size(events=16, chars=10_000)
-PAGE = Size(events=50, chars=60_000)
+FIRST_SCREENS = Size(events=12, chars=10_000)
+PAGE = Size(events=40, chars=60_000)
 
 
 @dataclass(frozen=True)

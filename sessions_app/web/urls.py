@@ -31,14 +31,15 @@ session_patterns = [
     path("delete/", commands.delete, name="delete"),
     path("search/", search.within, name="search-session"),
     path("export/<slug:format>/", details.export, name="export"),
-    path("events/<int:seq>/", include(event_patterns)),
 ]
 urlpatterns = [
     path("", pages.home, name="home"),
     path("start/", commands.start, name="start"),
     path("choose/", commands.choose, name="choose"),
+    path("prepare/", commands.prepare, name="prepare"),
     path("sessions/", pages.sessions, name="sessions"),
     path("sessions/<uuid:session_id>/", include(session_patterns)),
+    path("sessions/<uuid:session_id>/events/<int:seq>/", include(event_patterns)),
     path("search/", search.everywhere, name="search"),
     path("language/", login_not_required(set_language), name="set_language"),
     path("", include("sessions_app.web.panel.urls")),

@@ -7,6 +7,7 @@ const $ = (id) => document.getElementById(id);
 const field = () => $("composer").elements.text;
 const draftKey = () => `draft:${$("transcript").dataset.session}`;
 let files = [];
+let filesKey; // of the draft that they belong to
 let sending = null; // the message on its way: { key, text, files }
 
 const joined = (...texts) => texts.filter(Boolean).join("\n");
@@ -24,6 +25,11 @@ function saveDraft() {
   store(draftKey(), joined(sending?.key === draftKey() && sending.text, field().value));
 }
 
+// Not on a touch screen, where the keyboard would cover half the page.
+function focusField() {
+  if (!matchMedia("(pointer: coarse)").matches) field().focus();
+}
+
 function setFiles(list) {
   files = list;
   const chips = files.map((file) => {
@@ -37,10 +43,13 @@ function setFiles(list) {
 onMain(() => {
   if (!$("composer")) return;
   field().value ||= localStorage.getItem(draftKey()) ?? "";
-  setFiles([]);
-  const typing = matchMedia("(pointer: fine)").matches && !$("transcript").dataset.at;
-  if (typing) field().focus();
+  setFiles(filesKey === draftKey() ? files : []);
+  filesKey = draftKey();
+  if (!$("transcript").dataset.at) focusField();
 });
+
+// These buttons go once they have done their work, and would take the focus with them.
+on("htmx:beforeSend", "#status [hx-post], #composer .if-running", focusField);
 
 on("input", "#composer textarea", () => {
   $("composer-error").textContent = "";
@@ -83,14 +92,23 @@ on("htmx:beforeSend", "#composer", (form, { target, detail: { xhr } }) => {
 });
 
 function accepted(form, { key }, xhr) {
-  // A first message makes the session, and what was typed meanwhile moves there with it.
-  const made = xhr.getResponseHeader("HX-Push-Url")?.split("/").at(-2);
-  store(key, "");
-  store(made ? `draft:${made}` : key, form.elements.text.value);
-  if (made || !form.isConnected) return;
+  store(key, form.elements.text.value);
+  if (!form.isConnected || moveDraft(xhr)) return;
   raiseCurrentSession();
   showLatest();
 }
+
+// If the request has made a session of the blank page, what is in the composer moves there too.
+function moveDraft(xhr) {
+  const made = xhr.getResponseHeader("HX-Push-Url")?.split("/").at(-2);
+  if (!made) return false;
+  store(draftKey(), "");
+  store(`draft:${made}`, field().value);
+  filesKey = `draft:${made}`;
+  return true;
+}
+
+on("htmx:beforeOnLoad", "[data-take-draft]", (_, { detail }) => moveDraft(detail.xhr));
 
 function giveBack(message) {
   field().value = joined(message.text, field().value);

@@ -3,8 +3,8 @@
 import { on, showInMain } from "./shell.js";
 
 const RELOAD = 4000;
-const TRY_AGAIN = 4001;
 const GONE = 4004;
+const RETRIED_BY_HTMX = [1006, 1011, 1012, 1013];
 const $ = (id) => document.getElementById(id);
 let selected;
 let top;
@@ -16,10 +16,11 @@ on("htmx:wsOpen", "#live", () => ($("reconnecting").hidden = true));
 
 on("htmx:wsClose", "#live", (live, { detail }) => {
   const { code } = detail.event;
-  if (code === RELOAD) showInMain(location.pathname);
-  else if (code === GONE) $("gone").hidden = false;
-  else $("reconnecting").hidden = false;
-  if (code === TRY_AGAIN) setTimeout(() => live.isConnected && showInMain(location.pathname), 3000);
+  if (code === RELOAD) return showInMain(location.pathname);
+  $(code === GONE ? "gone" : "reconnecting").hidden = false;
+  if (code === GONE || RETRIED_BY_HTMX.includes(code)) return;
+  // This is the event on which the extension connects.
+  setTimeout(() => htmx.trigger(live, "htmx:beforeProcessNode"), 1000);
 });
 
 // Replacing a part with its twin would only take the focus from it.

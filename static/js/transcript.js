@@ -80,6 +80,7 @@ onMain(() => {
 document.addEventListener("session-changed", markItems);
 on("htmx:oobAfterSwap", "#heading", (heading) => {
   document.title = `${heading.dataset.title} · Rollover`;
+  document.querySelector("#session-menu input").value = heading.dataset.title;
   syncSidebar();
 });
 

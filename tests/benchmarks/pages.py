@@ -4,6 +4,7 @@ python -m tests.benchmarks.pages [--messages 10 1000 10000] [--runs 7]
 """
 
 import argparse
+import random
 import tempfile
 import time
 from pathlib import Path
@@ -14,10 +15,11 @@ from playwright.sync_api import sync_playwright
 
 from tests.browser.conftest import CHROMIUM
 from tests.browser.driving import composer, imported, until_idle
-from tests.chat import words
 from tests.provider import Provider, say
 from tests.server import Server
 
+rng = random.Random(1)
+VOCABULARY = ["river", "stone", "cloud", "field", "north", "candle", "harbor", "copper"]
 WINDOW = 88_889  # rolls over at 80,000 tokens
 # Each waits for the frame after the one that draws the last message.
 CLICK = """async (link) => {
@@ -32,6 +34,10 @@ SINCE_NAVIGATION = """window.shown = new Promise(async (resolve) => {
   setTimeout(() => resolve(performance.now()));
 })"""
 NOTE_ENTER = "addEventListener('keydown', () => window.pressed = Date.now(), true)"
+
+
+def words(count):
+    return " ".join(rng.choices(VOCABULARY, k=count))
 
 
 def by_click(page, session_id):
@@ -77,7 +83,7 @@ def main():
         size = sum(page.evaluate("performance.getEntries().map(e => e.transferSize ?? 0)"))
         print(f"first visit: {size / 1000:.0f} KB\nmessages  click  address  to provider  CPU (ms)")
         for count in options.messages:
-            session_id = imported(server, [words(60, f"m{n}") for n in range(count)])
+            session_id = imported(server, [words(60) for _ in range(count)])
             click = median(by_click(page, session_id) for _ in runs)
             address = median(by_address(page, session_id) for _ in runs)
             sent, cpu = map(

@@ -30,6 +30,19 @@ def test_draft_survives_a_reload_until_it_is_sent(page):
     expect(composer(page)).to_be_empty()
 
 
+def test_draft_goes_along_when_settings_are_chosen_before_the_first_message(page, provider):
+    composer(page).fill("Typed early")
+    composer(page).evaluate(BRING_FILE, ["drop", "early.txt", "Attached early"])
+    button(page, "More settings").click()
+    page.get_by_label("Your instructions").fill("Answer in haiku.")
+    with page.expect_response("**/panel/settings/"):
+        button(page.locator("#panel"), "Save").click()
+    composer(page).press("Enter")
+    expect(messages(page)).to_have_text(["Typed early", "OK"])
+    assert "Answer in haiku." in provider.requests[0].system
+    assert "Attached early" in provider.requests[0].text
+
+
 def test_enter_does_not_send_while_an_input_method_is_composing(page, server):
     open_session(page, server)
     expect(composer(page)).to_be_focused()

@@ -37,10 +37,12 @@ def test_click_switches_sessions_without_loading_the_page_and_back_returns(page,
 def test_older_messages_load_on_scroll_without_moving_the_page(page, server):
     page.goto(f"/sessions/{imported(server, TEXTS[:120])}/")
     expect(messages(page).last).to_be_in_viewport()
+    expect(messages(page).nth(40)).to_be_attached()
+    expect(messages(page).last).to_be_in_viewport()
     oldest = page.get_by_text(messages(page).first.inner_text(), exact=True)
     with page.expect_response("**/older/"):
         page.locator("#transcript").evaluate("box => box.scrollTop = 0")
-    expect(messages(page).nth(40)).to_be_attached()
+    expect(messages(page).nth(80)).to_be_attached()
     expect(oldest).to_be_in_viewport()
 
     scroll_until(page, 0, TEXTS[0])

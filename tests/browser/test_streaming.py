@@ -37,7 +37,7 @@ def test_reload_second_tab_and_dropped_socket_show_each_word_once(page, server, 
     expect(page.locator("#reconnecting")).to_be_hidden()
     expect(messages(page)).to_have_text(half)
 
-    links[-1][0].close(code=1012)
+    links[-1][0].close(code=1001)  # as a proxy does when it is reloaded
     hold.set()
     server.send(session_id, "Missed")
     for tab in (page, second):

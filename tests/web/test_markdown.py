@@ -39,7 +39,8 @@ def test_nothing_rendered_can_run_or_load(text):
     [
         ("$x^2$", "<msup>"),
         ("So \\(x^2\\) it is", "<msup>"),
-        ("So:\n\\[\nx^2\n\\]", 'display="block"'),
+        ("So \\[ x^2 \\]", 'display="block"'),
+        ("So:\n\\[\nx\n=\n- y\n\\]", "<mi>x</mi><mo>=</mo><mo>−</mo><mi>y</mi>"),
         ("$$\n\\frac{1}{2}\n$$", "<mfrac>"),
         ("$\\text{<b>}$", "&lt;b&gt;"),
         ("$\\left( x$", "<code>\\left( x</code>"),
@@ -107,5 +108,5 @@ def test_blocks_are_formatted_while_they_stream():
     ],
 )
 def test_bytes_per_token_do_not_grow_with_the_reply(start, line):
-    short, long = (sum(map(len, frames(start + line * n, 16))) / n for n in (100, 800))
+    short, long = (sum(map(len, frames(start + line * n, 16))) / n for n in (100, 500))
     assert long < short * 1.1

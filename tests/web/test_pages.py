@@ -4,14 +4,16 @@ import zlib
 from io import BytesIO
 from json import dumps
 from threading import Event
+from uuid import uuid4
 
 import pytest
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
+from django.views.defaults import server_error
 
-from sessions_app.models import Session
+from sessions_app.models import ModelChoice, Session
 from sessions_app.store import events
 from sessions_app.transfer.importing import import_file
 from sessions_app.web.urls import event_patterns, session_patterns
@@ -54,6 +56,20 @@ def test_without_a_model_the_blank_page_offers_set_up_and_can_be_typed_in(client
     assert "No model is set up" in client.post("/start/", {"text": "Hi"}).text
 
 
+def test_choosing_a_model_offers_the_windows_that_it_can_take(client):
+    ModelChoice.objects.create(name="openai-chat:larger", context_window=20_000)
+    fields, headers = {"model": "openai-chat:larger"}, {"HX-Trigger-Name": "model"}
+    answer = client.post("/choose/", fields, headers=headers).text
+    assert re.findall(r'<option value="(\d*)"', answer) == ["", "4096", "8192", "16384"]
+    assert 'aria-valuemax="20000"' in answer
+
+
+def test_unknown_address_gets_the_apps_own_page(client):
+    response = client.get(f"/sessions/{uuid4()}/")
+    assert (response.status_code, "Back to Rollover" in response.text) == (404, True)
+    assert "Back to Rollover" in server_error(response.wsgi_request).text
+
+
 def test_preset_cannot_be_changed_after_the_first_message(client, chat):
     chat.send("Hello")
     response = client.post(reverse("choose", args=[chat.session.pk]), {"preset": "minimal"})
@@ -63,7 +79,7 @@ def test_preset_cannot_be_changed_after_the_first_message(client, chat):
 def test_no_route_reaches_another_users_session(client, chat):
     chat.send("Private words")
     client.force_login(User.objects.create(username="guest"))
-    routes = [str(route.pattern) for route in session_patterns if hasattr(route, "name")]
+    routes = [str(route.pattern) for route in session_patterns]
     routes += [f"events/3/{route.pattern}" for route in event_patterns]
     for route in routes:
         url = chat.session.get_absolute_url() + re.sub("<.*>", "text", route)
@@ -81,7 +97,7 @@ def test_opening_costs_the_same_at_any_length(client, owner):
             page = client.get(session.get_absolute_url(), headers=CLICK).text
         assert f"m{count - 1}." in page
         assert "<html" not in page
-        costs.append((len(queries), page.count('data-testid="message"') <= 16))
+        costs.append((len(queries), page.count('data-testid="message"') <= 12))
     assert costs[0] == costs[1] <= (6, True)
 
 

@@ -62,6 +62,15 @@ def start(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 @refusing
+def prepare(request: HttpRequest) -> HttpResponse:
+    """Make the session early, so that it can have instructions or a workspace from the start."""
+    session = actions.create_session(user_of(request), **choices_in(request.POST))
+    response = render_session(request, session, show_settings=True)
+    return push_url(response, session.get_absolute_url())
+
+
+@require_POST
+@refusing
 def choose(request: HttpRequest, session_id: UUID | None = None) -> HttpResponse:
     """A change of preset, model or window before the first message."""
     choices = choices_in(request.POST)

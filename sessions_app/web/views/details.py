@@ -23,9 +23,9 @@ MORE_CHARS = 200_000
 LONG_FIELDS = ("text", "reasoning", "diff")
 
 
-def _event(session: Session, seq: int, *kinds: type[E]) -> E:
+def _event(session: Session, seq: int, kind: type[E]) -> E:
     event = events.get(session, seq)
-    if not isinstance(event, kinds):
+    if not isinstance(event, kind):
         raise Http404
     return event
 
@@ -47,7 +47,9 @@ def earlier_version(request: HttpRequest, session_id: UUID, seq: int) -> HttpRes
 
 @require_safe
 def source(request: HttpRequest, session_id: UUID, seq: int) -> HttpResponse:
-    message: User | Assistant = _event(session_for(request, session_id), seq, User, Assistant)
+    message = events.get(session_for(request, session_id), seq)
+    if not isinstance(message, User | Assistant):
+        raise Http404
     return HttpResponse(message.text, "text/plain; charset=utf-8")
 
 

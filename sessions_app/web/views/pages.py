@@ -44,9 +44,13 @@ def context_of(session: Session) -> dict[str, Any]:
     }
 
 
-def render_session(request: HttpRequest, session: Session, at: int | None = None) -> HttpResponse:
+def render_session(
+    request: HttpRequest, session: Session, at: int | None = None, **extra: Any
+) -> HttpResponse:
     page = transcript.around(session, _place_of(session, at)) if at else transcript.latest(session)
-    return render_main(request, "chat/page.html", {**context_of(session), "page": page, "at": at})
+    return render_main(
+        request, "chat/page.html", {**context_of(session), "page": page, "at": at, **extra}
+    )
 
 
 def _place_of(session: Session, seq: int) -> int:
