@@ -1,5 +1,3 @@
-import io
-import sys
 from argparse import ArgumentParser
 from contextlib import suppress
 from typing import Any
@@ -21,8 +19,6 @@ class Command(AppCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")  # whatever the console's code page
         with suppress(BrokenPipeError):  # as in `rollover export ID | head`
             for piece in FORMATS[options["format"]].write(find_session(options["id"])):
                 self.stdout.write(piece, ending="")
