@@ -15,7 +15,8 @@ commands:
   export   Write a session to standard output
   verify   Check that the logs still give every request as it was sent
 
-`rollover COMMAND --help` gives a command's options. Django's own commands work too.\
+`rollover COMMAND --help` gives a command's options. Django's own commands work too, and
+`copy_from_sqlite` moves your data to PostgreSQL.\
 """
 
 

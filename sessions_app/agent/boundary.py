@@ -97,17 +97,19 @@ def _limit_reached(state: State) -> str:
 
 
 def _recall(log: Log) -> Notice | None:
-    state = log.state
-    if state.window == 1 or state.standing.overflows or checkpoint_reason(state):
+    state, message = log.state, _awaiting_recall(log.state)
+    if not message or state.window == 1 or state.standing.overflows or checkpoint_reason(state):
         return None
     max_tokens = room_in(state).recall
-    if not state.news:
-        # A recall may fill an old window and so end it, but never one that has just opened.
+    # For a question, a recall may fill an old window and so end it. For a paste it is worth less.
+    if not state.news or message.tokens > max_tokens:
         spare = (rollover_point(state) - state.used) / state.standing.scale
         max_tokens = min(max_tokens, int(spare / 2))
+    return recall(log.session, state, message, max_tokens)
+
+
+def _awaiting_recall(state: State) -> User | None:
     for message in reversed(state.surface):
-        if isinstance(message, User):
-            return recall(log.session, state, message, max_tokens) if max_tokens > 0 else None
         if not isinstance(message, Notice) or message.topic == "recall":
-            break
+            return message if isinstance(message, User) else None
     return None

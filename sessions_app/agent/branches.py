@@ -108,7 +108,7 @@ def edit_message(session: Session, seq: int, text: str) -> Session:
     actions.check_message(text, original.files)
     position = position_of(session, original)
     attachments = [files.upload_of(session, ref) for ref in original.files]
-    session = _reachable(session, position)
+    session = _reachable(session, position, seq)
     with recovered(session.pk) as log:
         _rewind(log, position)
         actions.accept(log, User(text=text), attachments)
@@ -120,7 +120,7 @@ def regenerate(session: Session, seq: int) -> Session:
     if not isinstance(events.get(session, seq), Assistant):
         raise Refused(_("There is no reply at %(seq)d.") % {"seq": seq})
     position = _turn_start(session, seq)
-    session = _reachable(session, position)
+    session = _reachable(session, position, seq)
     with recovered(session.pk) as log:
         _rewind(log, position)
         setups.refresh(log)
@@ -154,12 +154,12 @@ def _turn_start(session: Session, seq: int) -> int:
     return _turn_start(session, opening.seq - 1)
 
 
-def _reachable(session: Session, position: int) -> Session:
-    """`session` if `position` can be rewound to, else a fork that ends just before it."""
+def _reachable(session: Session, position: int, seq: int) -> Session:
+    """`session` if its window still holds `position` and `seq`, else a fork up to `position`."""
     session.refresh_from_db()
     state = events.state_of(session)
     in_window = position > (state.checkpoint.seq if state.checkpoint else 0)
-    if in_window and not events.taken_back(session, [position]):
+    if in_window and not events.taken_back(session, [seq]):
         return session
     return fork(session, position - 1)
 

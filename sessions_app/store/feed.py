@@ -17,6 +17,7 @@ from .drafts import Draft
 from .threads import db
 
 POLL_SECONDS = 1.0
+IDLE_POLL_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ async def follow(session_id: UUID, after: int | None = None) -> AsyncGenerator[U
             if logged or not stale or read.draft:
                 yield replace(read, draft=draft, logged=logged)
             after = read.events[-1].seq if read.events else read.state.seq
-            stale = not read.caught_up or await watcher.wait(POLL_SECONDS)
+            poll = POLL_SECONDS if session.running else IDLE_POLL_SECONDS
+            stale = not read.caught_up or await watcher.wait(poll)
             shown, read = showing, replace(read, events=[])
 
 

@@ -1,4 +1,3 @@
-import gc
 import socket
 from argparse import ArgumentParser
 from contextlib import suppress
@@ -10,6 +9,7 @@ from django.conf import settings
 from django.db import connection
 from django.urls import get_resolver
 
+from rollover_site import footprint
 from sessions_app.agent import halting, routing, runner
 from sessions_app.context import tokens
 from sessions_app.context.errors import Refused
@@ -27,12 +27,14 @@ class Command(AppCommand):
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        footprint.block_unused()
         # Importing daphne installs Twisted's reactor, which no other command should do.
         from daphne.endpoints import build_endpoint_description_strings
 
         from rollover_site.asgi import application
         from rollover_site.server import Server
 
+        footprint.drop_lazy_modules()
         port = _claim_port(host, port)
         if settings.REDIS_URL:
             from sessions_app.store import relay
@@ -83,6 +85,4 @@ def _warm_up() -> None:
     with suppress(Refused):
         client.warm_up(routing.endpoint_of(routing.default_model()).kind)
     connection.close()
-    # What is loaded by now stays for good, and walking it would stall every full collection.
-    gc.collect()
-    gc.freeze()
+    footprint.settle()
