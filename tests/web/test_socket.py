@@ -60,7 +60,7 @@ async def test_only_the_pages_own_origin_may_connect(socket_for, settings):
 
 async def test_only_the_owner_may_connect_and_only_with_a_place_to_resume(socket_for, client):
     assert not await is_accepted(socket_for(after="x"))
-    await client.aforce_login(await User.objects.acreate(username="guest"))
+    await db(lambda: client.force_login(User.objects.create(username="guest")))
     assert not await is_accepted(socket_for())
 
 
