@@ -113,7 +113,7 @@ def send(
     if not attachments and (command := re.fullmatch(r"\s*/compact(\s.*)?", text, re.DOTALL)):
         return compact(session, command[1] or "")
     check_message(text, attachments)
-    routing.window_of(session.model)  # may wait on the network, so not under the lock
+    routing.look_up(session)
     with recovered(session.pk) as log:
         accept(log, User(text=text, steer=steer), attachments)
     return log.session
@@ -193,7 +193,7 @@ def stop(session: Session) -> Session:
 
 def resume(session: Session) -> Session:
     """Continue a turn that was halted, and release the queue."""
-    routing.window_of(session.model)
+    routing.look_up(session)
     with recovered(session.pk) as log:
         require_idle(log.session)
         if not (log.state.can_continue or log.state.standing.queue):

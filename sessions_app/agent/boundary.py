@@ -85,7 +85,7 @@ def _deliver(log: Log) -> None:
 
 def _limit_reached(state: State) -> str:
     standing = state.standing
-    if not state.running:
+    if not state.running or state.reset:  # a reset that was accepted goes ahead first
         return ""
     if standing.turn_steps >= MAX_STEPS:
         return f"Paused after {MAX_STEPS} steps in one turn."

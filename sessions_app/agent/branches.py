@@ -13,6 +13,7 @@ from sessions_app.context.events import (
     Info,
     NoteWrite,
     Pause,
+    ResetRequest,
     Resume,
     User,
     Withdrawal,
@@ -22,7 +23,7 @@ from sessions_app.models import Session
 from sessions_app.store import events, files, notes, presets
 from sessions_app.store.log import Log, editing
 
-from . import actions, halting, setups, windows
+from . import actions, halting, routing, setups, windows
 from .halting import recovered
 
 COPIED_SETTINGS = (
@@ -44,6 +45,7 @@ COPIED_SETTINGS = (
 
 def fork(source: Session, seq: int | None = None, preset: str | None = None) -> Session:
     """A new session with the history, notes and files that `source` had at `seq`."""
+    routing.look_up(source)
     source.refresh_from_db()
     if seq is not None and not 0 <= seq <= source.last_seq:
         raise Refused(
@@ -64,10 +66,13 @@ def fork(source: Session, seq: int | None = None, preset: str | None = None) -> 
             halting.halt(log, Pause(reason="stopped", text=_("Forked in the middle of a turn.")))
             log.session.preset = chosen.id if chosen else source.preset
             if log.session.preset_locked:
-                options = chosen.options if chosen else None
+                options = chosen.options if chosen else setups.present_state(source).setup.options
                 setups.adopt(log, setups.setup_for(log.session, log.state, options=options))
                 log.append(Info(topic="fork", text=_("Forked from “%s”.") % source))
-                if chosen:
+                if chosen and options.pressure == "summary":
+                    log.append(ResetRequest(reason="manual"))
+                    actions.start_turn(log)
+                elif chosen:
                     windows.open_window(log, "manual")
             log.session.complete, log.session.active_at = True, timezone.now()
     except BaseException:
@@ -156,6 +161,7 @@ def _turn_start(session: Session, seq: int) -> int:
 
 def _reachable(session: Session, position: int, seq: int) -> Session:
     """`session` if its window still holds `position` and `seq`, else a fork up to `position`."""
+    routing.look_up(session)
     session.refresh_from_db()
     state = events.state_of(session)
     in_window = position > (state.checkpoint.seq if state.checkpoint else 0)

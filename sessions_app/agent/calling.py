@@ -1,7 +1,6 @@
 """One call to the model: streamed to viewers, and tried again after a passing fault."""
 
 import asyncio
-from typing import Literal
 
 from msgspec.structs import replace
 
@@ -11,7 +10,7 @@ from sessions_app.llm import client
 from sessions_app.llm.endpoint import Endpoint
 from sessions_app.llm.errors import ProviderError
 from sessions_app.store import files, live
-from sessions_app.store.drafts import Draft
+from sessions_app.store.drafts import Draft, Purpose
 from sessions_app.store.log import Log
 from sessions_app.store.threads import db
 
@@ -20,8 +19,6 @@ from .lease import Lease
 FRAME_SECONDS = 0.05
 BACK_OFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
 MAX_RETRY_AFTER_SECONDS = 120
-
-Purpose = Literal["reply", "summary", "recap"]
 
 
 class Streamer:

@@ -1,6 +1,6 @@
 """Ending a turn early. A stop, a fault and a crash all leave the log the same way."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
@@ -55,7 +55,8 @@ def recovered(session_id: UUID) -> Iterator[Log]:
         yield log
 
 
-def recover_all() -> None:
-    for session_id in leases.abandoned_sessions():
+def recover_all(alive: Collection[UUID] = ()) -> None:
+    """`alive` runs here, though its leases may have lapsed while the machine slept."""
+    for session_id in set(leases.abandoned_sessions()).difference(alive):
         with recovered(session_id):
             pass

@@ -14,7 +14,7 @@ from sessions_app.store import events, files, notes
 from sessions_app.store.files import Upload
 from sessions_app.store.log import Log
 
-from . import setups
+from . import routing, setups
 from .halting import recovered
 from .tools.plan import check_plan
 
@@ -23,6 +23,7 @@ MAX_FILES = 1000
 
 @contextmanager
 def _editing(session: Session) -> Iterator[Log]:
+    routing.look_up(session)
     with recovered(session.pk) as log:
         if not log.state.standing.setup:
             setups.refresh(log)

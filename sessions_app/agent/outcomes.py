@@ -13,7 +13,7 @@ from . import setups
 
 
 @dataclass
-class Outcome:
+class Ending:
     reply: str | None = None
     error: str | None = None
     paused: str | None = None
@@ -38,14 +38,14 @@ def describe(session: Session) -> dict[str, Any]:
     }
 
 
-def outcome_since(session: Session, seq: int) -> Outcome:
+def outcome_since(session: Session, seq: int) -> Ending:
     """The last reply after `seq`, and what halted its turn if anything did."""
-    outcome, start = Outcome(), ""
+    outcome, start = Ending(), ""
     rows = session.events.filter(seq__gt=seq, kind__in=["assistant", "error", "pause"])
     for event in events.decoded(rows.order_by("seq")):
         match event:
             case Assistant() if event.text.strip():
-                outcome = Outcome(reply=start + event.text)
+                outcome = Ending(reply=start + event.text)
                 # A reply that the window cut short goes on in the next one.
                 start = start + event.text if event.finish == "window" else ""
             case Error():

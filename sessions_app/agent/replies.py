@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from sessions_app.context.events import Assistant, Error, Info, Pause, ResetRequest
-from sessions_app.context.state import CONTEXT_TOOLS, State
-from sessions_app.context.surface import derive_request, truncated_at, with_unique_call_ids
+from sessions_app.context.state import HOUSEKEEPING_TOOLS, State
+from sessions_app.context.surface import derive_request, truncated_at
 from sessions_app.context.tokens import estimate
 from sessions_app.llm.endpoint import Endpoint
 from sessions_app.llm.errors import ProviderError
@@ -33,7 +33,7 @@ def take_reply(log: Log, reply: Assistant, endpoint: Endpoint) -> None:
             return
         reply = replace(reply, parts=())
 
-    log.append(with_unique_call_ids(reply, state))
+    log.append(reply)
     if reply.finish == "window":
         log.append(ResetRequest(reason="pressure"))
     elif reply.finish == "limit" and not reply.calls:
@@ -58,7 +58,7 @@ def _had_finished(state: State) -> bool:
     return (
         isinstance(last, Assistant)
         and bool(last.text.strip())
-        and all(call.name in CONTEXT_TOOLS for call in last.calls)
+        and all(call.name in HOUSEKEEPING_TOOLS for call in last.calls)
     )
 
 
@@ -71,7 +71,7 @@ def take_refusal(log: Log, error: ProviderError) -> None:
     elif error.kind != "overflow":
         halting.halt(log, Error(text=str(error)))
     elif (
-        learn_window(log, error.window, "The provider refused the request's size")
+        learn_window(log, error.window)
         and error.window
         and state.used * 2 < error.window < state.used + (state.setup.output_limit or 0)
     ):
@@ -80,7 +80,9 @@ def take_refusal(log: Log, error: ProviderError) -> None:
         _retry_smaller(log, str(error))
 
 
-def learn_window(log: Log, size: int | None, how: str) -> bool:
+def learn_window(
+    log: Log, size: int | None, how: str = "The provider refused the request's size"
+) -> bool:
     """Lower the model's window to `size`, if that is news."""
     if not size or size >= (log.session.learnt_window or log.state.setup.model_window or size + 1):
         return False

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from sessions_app.context.errors import Refused
 from sessions_app.llm import windows
 from sessions_app.llm.endpoint import Endpoint, from_environment
-from sessions_app.models import ModelChoice, Provider
+from sessions_app.models import ModelChoice, Provider, Session
 
 
 def default_model() -> str:
@@ -56,3 +56,8 @@ def window_of(model: str) -> int | None:
         return chosen or windows.discover(endpoint_of(model))
     except Refused:  # its provider has been removed; sending a message will say so
         return None
+
+
+def look_up(session: Session) -> None:
+    """Find the window before locking the session, so that no lock waits on the network."""
+    window_of(session.model or default_model())

@@ -124,11 +124,11 @@ def _keep(held: dict[str, UUID]) -> set[str]:
 
 
 async def sweep() -> None:
-    """Close the turns of dead processes, for as long as the server runs."""
+    """Close the turns of dead processes, for as long as this one runs."""
     while True:
         await asyncio.sleep(SWEEP_SECONDS)
         with suppress(DatabaseError, ObjectDoesNotExist):
-            await db(halting.recover_all)
+            await db(halting.recover_all, _held().values())
 
 
 def shut_down() -> None:

@@ -40,7 +40,7 @@ def setup_for(
     if remote_tools is None:
         remote_tools = [tool for tool in last.tools if tool.server] if last else []
 
-    known = last.model_window if last and last.model == model else None
+    known = last.model_window if last and last.model == model and not last.window_learnt else None
     found = routing.window_of(model) if discover or not last or last.model != model else None
     model_window = _smallest(session.learnt_window, found or known)
 
@@ -55,6 +55,7 @@ def setup_for(
         model=model,
         context_window=_smallest(session.context_window, model_window),
         model_window=model_window,
+        window_learnt=bool(model_window) and model_window == session.learnt_window,
         preset=session.preset,
         options=options,
         system_prompt="\n\n".join(filter(None, prompt)),

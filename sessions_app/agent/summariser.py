@@ -5,6 +5,7 @@ from time import perf_counter
 
 from sessions_app.context import prompts, tokens
 from sessions_app.context.budget import budget_for
+from sessions_app.context.checkpoint import RECAP_NOTE
 from sessions_app.context.events import (
     Assistant,
     Info,
@@ -21,16 +22,18 @@ from sessions_app.context.surface import derive_side_request, side_request_token
 from sessions_app.llm.endpoint import Endpoint
 from sessions_app.llm.errors import ProviderError
 from sessions_app.store import notes
+from sessions_app.store.drafts import Purpose
 from sessions_app.store.log import Log
 
 from . import setups, windows
 from .boundary import checkpoint_reason
-from .calling import Purpose, call_model
+from .calling import call_model
 from .lease import Lease
 from .replies import MAX_OVERFLOW_RETRIES, learn_window
 
-RECAP_NOTE = "recap"
 WORDS_PER_TOKEN = 0.55
+# The headings alone may be longer than a conversation that has hardly begun.
+ALWAYS_SHORT_ENOUGH_TOKENS = 200
 
 
 class SummaryFailed(Exception):
@@ -81,7 +84,7 @@ async def _condense(
 
 
 def _learn(log: Log, size: int | None) -> None:
-    if learn_window(log, size, "The provider refused the request's size"):
+    if learn_window(log, size):
         setups.adopt(log, setups.setup_for(log.session, log.state, discover=False))
 
 
@@ -133,7 +136,7 @@ class _Condensing:
             request_digest=reply.request_digest,
         )
         text = (await self.lease.edit(Log.append, call)).text
-        longest = min(max(replaced - 1, self.room.summary), self.room.most // 2)
+        longest = min(max(replaced - 1, ALWAYS_SHORT_ENOUGH_TOKENS), self.room.most // 2)
         if reply.finish != "done":
             raise SummaryFailed(f"The {self.purpose} was cut off.")
         if not text:

@@ -80,7 +80,7 @@ def preview(
     session: Session, state: State, reason: Reason, handoff: str = "", summary: str = ""
 ) -> Checkpoint:
     """The checkpoint that would be written now. Raises DoesNotFit."""
-    carried = notes.views(session, room_in(state).target)
+    carried = notes.views(session, room_in(state).most)
     return next_window(state, carried, reason, codec.scrub(handoff), summary)
 
 

@@ -10,7 +10,7 @@ from sessions_app.agent.outcomes import describe, outcome_since
 from sessions_app.context.errors import Refused
 from sessions_app.models import Session
 from sessions_app.store import feed
-from sessions_app.store.threads import db
+from sessions_app.store.threads import db, slow
 
 from .access import AsyncBearerToken, Call, own_session
 from .schemas import ApprovalIn, CompactIn, ForkIn, MessageIn, SessionIn, SessionOut, TurnOut
@@ -66,7 +66,7 @@ async def send_message(
 ) -> Status[Described]:
     """Answers once the message is stored or, with `wait`, once the session has stopped running."""
     session = await db(own_session, request, session_id)
-    return await answer(await db(actions.send, session, body.text, steer=body.steer), wait)
+    return await answer(await slow(actions.send, session, body.text, steer=body.steer), wait)
 
 
 @router.post(
@@ -110,13 +110,14 @@ def stop(request: Call, session_id: str) -> Described:
     return describe(actions.stop(own_session(request, session_id)))
 
 
-@router.post("/sessions/{session_id}/fork", response={201: SessionOut})
-def fork(
+@router.post("/sessions/{session_id}/fork", response={201: SessionOut}, auth=AsyncBearerToken())
+async def fork(
     request: Call, session_id: str, body: ForkIn = Body(default_factory=ForkIn)
 ) -> Status[Described]:
-    return Status(
-        201, describe(branches.fork(own_session(request, session_id), body.seq, body.preset))
-    )
+    """With another preset the fork opens a new window, and answers once that is done."""
+    source = await db(own_session, request, session_id)
+    forked = await slow(branches.fork, source, body.seq, body.preset)
+    return Status(201, (await answer(forked, wait=True)).value)
 
 
 @router.post("/sessions/{session_id}/approvals", response=SessionOut)

@@ -21,7 +21,10 @@ class Reading(Value, frozen=True):
         return self.reported * 4 >= self.estimated
 
     @property
-    def scale(self) -> float:
+    def scale(self) -> float | None:
+        """None where no tokeniser explains the ratio, as when a proxy adds a prompt of its own."""
+        if self.reported > self.estimated * 4:
+            return None
         ratio = min(max(self.reported / self.estimated, MIN_SCALE), MAX_SCALE)
         return 1 + (ratio - 1) * min(self.estimated / FULL_WEIGHT_TOKENS, 1)
 
@@ -41,7 +44,7 @@ def looks_truncated(now: Reading, peak: Reading | None, scale: float, uncertain:
     """
     if now.reported < SMALLEST_TRUNCATION:
         return False
-    if now.reported < 0.5 * scale * (now.estimated - uncertain):
+    if now.reported < 0.5 * min(scale, 1) * (now.estimated - uncertain):
         return True
     if peak is None:
         return False

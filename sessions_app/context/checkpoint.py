@@ -17,6 +17,7 @@ from .steps import light, plain
 from .tail import Tail
 from .tokens import count, priced
 
+RECAP_NOTE = "recap"
 INDEXED_WINDOWS = 6
 # Where a last retry aims when nothing is known of the window: what the smallest one holds.
 LAST_RESORT_TOKENS = 1500
@@ -33,10 +34,12 @@ def next_window(
     standing = _carried_standing(state, handoff, summary)
     room = _after_overflow(state) if reason == "overflow" else room_in(state)
     bare = not (notes or standing.handoff or standing.summary)
-    # A summary and a handoff were sized when written, so give way only in a window that has shrunk.
+    recap, notes = _apart_from_recap(state, notes)
+    # These were sized when written, so they give way only in a window that has shrunk.
     essentials = [
         sections.pins(standing.pins),
         sections.summary(excerpt(standing.summary, room.most // 2)),
+        sections.recap(excerpt(recap, room.most // 2)),
         sections.handoff(excerpt(standing.handoff, room.most // 2)),
     ]
     spent = sum(map(count, essentials))
@@ -84,12 +87,22 @@ def _carried_standing(state: State, handoff: str, summary: str) -> Standing:
     return replace(
         standing,
         request=tuple(map(light, standing.request)),
+        queue=tuple(map(light, standing.queue)),
         lead=standing.lead and plain(standing.lead),
         handoff=handoff or standing.handoff,
         summary=summary or ("" if handoff else standing.summary),
         windows=(*standing.windows, span)[-INDEXED_WINDOWS:],
         turn_checkpoints=standing.turn_checkpoints + 1,
     )
+
+
+def _apart_from_recap(state: State, notes: Sequence[NoteView]) -> tuple[str, Sequence[NoteView]]:
+    """Each recap is written from the one before, so that must never be left out."""
+    if state.setup.options.reset_mode == "handoff-summarize":
+        for note in notes:
+            if note.name == RECAP_NOTE and note.content:
+                return note.content, [other for other in notes if other is not note]
+    return "", notes
 
 
 def _bearings(standing: Standing, notes: Sequence[NoteView], max_tokens: int) -> list[str]:

@@ -8,6 +8,8 @@ from .parts import FileRef, Part, Reasoning, Text, ToolCall, ToolSpec, Usage, Va
 
 UNDATED = datetime.fromtimestamp(0, UTC)
 
+SHORT_MESSAGE_TOKENS = 40
+
 Reason = Literal["model", "pressure", "overflow", "manual"]
 Author = Literal["model", "user"]
 
@@ -30,6 +32,7 @@ class Setup(BaseEvent, frozen=True, kw_only=True, tag="setup"):
     model: str
     context_window: int | None  # what the session works within; None while unknown
     model_window: int | None  # what the model can take, which may be more
+    window_learnt: bool = False  # from the provider's refusal, so the user can overrule it
     preset: str
     options: Options
     system_prompt: str
@@ -65,6 +68,11 @@ class User(Excerptable, frozen=True, kw_only=True, tag="user"):
     name: str = ""  # the speaker, in an imported conversation
     queued: bool = False  # joins the surface only with its Delivery
     steer: bool = False
+
+    @property
+    def is_short(self) -> bool:
+        """Like "yes" or "go on", which mean nothing without what came before."""
+        return self.tokens <= SHORT_MESSAGE_TOKENS
 
     @property
     def images(self) -> tuple[FileRef, ...]:
@@ -250,8 +258,9 @@ class Standing(Value, frozen=True, kw_only=True):
     queue_held: bool = False  # after a halt, until the user sends or continues
     request: tuple[User, ...] = ()  # the unfinished request, with its steering
     lead: Assistant | None = None  # the reply that the request follows
-    # "running" owes the model a request; "halted" and "stopped" can be continued.
-    turn: Literal["done", "running", "halted", "stopped"] = "done"
+    # "running" owes the model a request. The last three were cut short, and can be continued:
+    # by a fault, by the user, or by a request that does not fit.
+    turn: Literal["done", "running", "halted", "stopped", "unfit"] = "done"
     turn_steps: int = 0
     turn_checkpoints: int = 0
     idle_resets: int = 0  # calls of new_context since the last real work

@@ -25,11 +25,15 @@ class Room(Value, frozen=True, kw_only=True):
     recall: int
 
 
+def _fresh_rollover_point(setup: Setup, scale: float = 1) -> int:
+    uncharged = 0 if setup.options.scope == "total" else round(setup.tokens * scale)
+    return int(budget_for(setup).rollover_point(uncharged) / scale)
+
+
 def room_in(state: State) -> Room:
     setup, scale = state.setup, state.standing.scale
     budget = budget_for(setup)
-    uncharged = 0 if setup.options.scope == "total" else round(setup.tokens * scale)
-    point = budget.rollover_point(uncharged) / scale
+    point = _fresh_rollover_point(setup, scale)
     fixed = setup.tokens + FRAME_TOKENS
     target, most = int(point / 2) - fixed, int(point * 0.95) - fixed
     step = int(budget.step_tokens / scale)
@@ -41,15 +45,14 @@ def room_in(state: State) -> Room:
         step=step,
         paste=max(most - step - pinned - FRAME_TOKENS, most // 3),
         pins=int(budget.pin_tokens / scale) - pinned,
-        handoff=max(target - pinned, most // 5),
+        handoff=min(max(target - pinned, most // 5), most // 2),
         summary=min(max((target - pinned) // 2, most // 6), MAX_SUMMARY_TOKENS),
         recall=int(budget.recall_tokens / scale),
     )
 
 
 def check_prefix_fits(setup: Setup) -> None:
-    uncharged = 0 if setup.options.scope == "total" else setup.tokens
-    point = budget_for(setup).rollover_point(uncharged)
+    point = _fresh_rollover_point(setup)
     if setup.tokens + SMALLEST_BODY_TOKENS > point:
         raise Refused(
             f"The system prompt and tools take {setup.tokens:,} tokens and a conversation needs "

@@ -48,6 +48,10 @@ def summary(text: str) -> str:
     return _section("Summary of the conversation so far", text)
 
 
+def recap(text: str) -> str:
+    return _section("Recap", text)
+
+
 def handoff(text: str) -> str:
     return _section("Handoff", text)
 

@@ -38,9 +38,7 @@ from .events import (
 )
 from .parts import ToolCall
 
-CONTEXT_TOOLS = frozenset(
-    {"new_context", "get_context_remaining", "notes", "history", "todo_write"}
-)
+HOUSEKEEPING_TOOLS = frozenset({"new_context", "get_context_remaining", "notes", "todo_write"})
 WINDOW_TOPICS = ("open", "level", "reminder", "last_chance")
 # A reply this long is work in itself, as a chapter of a story is.
 SUBSTANTIAL_CHARS = 600
@@ -78,7 +76,7 @@ class State:
 
     @property
     def can_continue(self) -> bool:
-        return self.standing.turn in ("halted", "stopped")
+        return self.standing.turn not in ("done", "running")
 
     @property
     def estimate(self) -> int:
@@ -91,6 +89,11 @@ class State:
             (self.reading.reported, self.reading.estimated) if self.reading else (0, 0)
         )
         return max(reported + ceil((self.estimate - estimated) * self.standing.scale), 0)
+
+    @property
+    def shown(self) -> list[Message | Checkpoint]:
+        """All that the model sees after the system prompt."""
+        return [self.checkpoint, *self.surface] if self.checkpoint else [*self.surface]
 
     @property
     def news(self) -> list[Message]:
@@ -178,9 +181,12 @@ class State:
         request, turn = self.standing.request, self.standing.turn
         if turn == "running" and message.steer:
             self._stand(request=(*request, message), idle_resets=0)
-        elif turn == "halted":
-            # A fault left the earlier request unfinished, so it is still part of the task.
-            self._start_turn(request=(*request[:1], *request[1:][-2:], message))
+        elif turn == "halted" or (turn == "stopped" and message.is_short):
+            # The earlier request is unfinished, so it is still part of the task. Of the tries
+            # since, the last few will do.
+            tries = [earlier for earlier in request[1:] if not earlier.steer]
+            kept = (earlier for earlier in request if earlier not in tries[:-2])
+            self._start_turn(request=(*kept, message))
         else:
             last = next((m for m in reversed(self.surface) if not isinstance(m, Notice)), None)
             lead = last if isinstance(last, Assistant) else None
@@ -210,11 +216,11 @@ class State:
             )
             if not self.peak or report.reported > self.peak.reported:
                 self.peak = report
-            self._stand(scale=report.scale)
+            self._stand(scale=report.scale or self.standing.scale)
 
         calls = self.unanswered = tuple(reply.calls)
         standing = self.standing
-        worked = any(call.name not in CONTEXT_TOOLS for call in calls) or (
+        worked = any(call.name not in HOUSEKEEPING_TOOLS for call in calls) or (
             len(reply.text) >= SUBSTANTIAL_CHARS
         )
         self._stand(
@@ -261,13 +267,13 @@ class State:
         crashed = isinstance(event, Pause) and event.reason == "interrupted"
         if not (crashed and self.reset and self.reset.reason == "model"):
             self.reset = None
-        # A request that was stopped, or cannot fit, must not cling to the next one.
-        given_up = (
-            event.reason == "stopped" if isinstance(event, Pause) else event.source == "window"
-        )
         self._stand(queue_held=True)
-        if self.running:
-            self._stand(turn="stopped" if given_up else "halted")
+        if not self.running:
+            return
+        if isinstance(event, Pause):
+            self._stand(turn="stopped" if event.reason == "stopped" else "halted")
+        else:
+            self._stand(turn="unfit" if event.source == "window" else "halted")
 
     def _open(self, checkpoint: Checkpoint) -> None:
         self._become(

@@ -17,6 +17,8 @@ Carried = User | Assistant | ToolResult | Quote
 Step = list[Carried]
 
 QUOTED_ARGUMENT_TOKENS = 120
+# An import may hold thousands of messages in a row that no reply follows.
+MAX_UNANSWERED = 3
 
 X = TypeVar("X", User, ToolResult)
 
@@ -29,13 +31,15 @@ def steps_backwards(state: State, step_tokens: int) -> Iterator[tuple[Step, bool
     """Each step, newest first, and whether the model has still to act on it."""
     request = {message.seq for message in state.standing.request}
     results: dict[str, ToolResult] = {}
-    unseen = True
+    unseen, unanswered = True, 0
     for message in reversed(state.surface):
         match message:
             case ToolResult():
                 results[message.call_id] = message
             case User():
-                yield [light(message)], unseen and message.seq in request
+                unanswered += 1
+                is_open = unanswered <= MAX_UNANSWERED or message.seq in request
+                yield [light(message)], unseen and is_open
             case Quote():
                 yield [message], unseen
             case Assistant():

@@ -1,20 +1,12 @@
 """From a state to the request that it stands for. There is no other way to make a request."""
 
-from hashlib import sha256
-
 from msgspec.structs import replace
 
 from .calibration import Reading, looks_truncated
 from .events import Assistant, User
-from .parts import ToolCall
-from .request import Entry, Prompt, Request, as_entry
+from .request import Prompt, Request, as_entry
 from .state import State
 from .tokens import count
-
-
-def _entries(state: State) -> list[Entry]:
-    opening = [state.checkpoint] if state.checkpoint else []
-    return [as_entry(message) for message in (*opening, *state.surface)]
 
 
 def _reply_room(state: State, used: int) -> int | None:
@@ -29,12 +21,12 @@ def _reply_room(state: State, used: int) -> int | None:
 
 def derive_request(state: State) -> Request:
     room = _reply_room(state, state.used)
-    return Request(setup=state.setup, messages=tuple(_entries(state)), room=room)
+    return Request(setup=state.setup, messages=tuple(map(as_entry, state.shown)), room=room)
 
 
 def derive_side_request(state: State, shared_messages: int, prompt: str) -> Request:
     """A request for a summary: the window's first messages, which are cached, then `prompt`."""
-    messages = (*_entries(state)[:shared_messages], Prompt(prompt))
+    messages = (*map(as_entry, state.shown[:shared_messages]), Prompt(prompt))
     used = side_request_tokens(state, shared_messages, count(prompt))
     # The user's output limit is for replies; a low one would cut off every summary.
     setup = replace(state.setup, output_limit=None)
@@ -42,25 +34,8 @@ def derive_side_request(state: State, shared_messages: int, prompt: str) -> Requ
 
 
 def side_request_tokens(state: State, shared_messages: int, prompt_tokens: int) -> int:
-    opening = [state.checkpoint] if state.checkpoint else []
-    shared = sum(message.tokens for message in [*opening, *state.surface][:shared_messages])
+    shared = sum(message.tokens for message in state.shown[:shared_messages])
     return round((state.setup.tokens + shared + prompt_tokens) * state.standing.scale)
-
-
-def with_unique_call_ids(reply: Assistant, state: State) -> Assistant:
-    """Replace the ids that are missing or already in the window, as some servers send."""
-    if not reply.calls:
-        return reply
-    replies = (message for message in state.surface if isinstance(message, Assistant))
-    taken = {"", *(call.id for earlier in replies for call in earlier.calls)}
-    parts = []
-    for position, part in enumerate(reply.parts):
-        if isinstance(part, ToolCall):
-            if part.id in taken:
-                part = replace(part, id=sha256(f"{state.seq}:{position}".encode()).hexdigest()[:9])
-            taken.add(part.id)
-        parts.append(part)
-    return replace(reply, parts=tuple(parts))
 
 
 def truncated_at(state: State, reply: Assistant) -> int | None:

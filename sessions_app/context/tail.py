@@ -8,9 +8,6 @@ from .room import Room
 from .state import State
 from .steps import Carried, Step, cost, light, plain, shrink, steps_backwards
 
-# "Yes" and "the second one" mean nothing without the reply that they answer.
-SHORT_REQUEST_TOKENS = 40
-
 
 class Tail:
     """Starts as what must cross: the open work, its request, and the reply that led to it."""
@@ -77,7 +74,7 @@ def _fit_open_work(
 ) -> tuple[list[User], list[Carried]]:
     """The request and the open steps. The request is the last thing to be excerpted."""
     asked = [light(message) for message in state.standing.request]
-    work = [message for message in open_work if not isinstance(message, User)]
+    work = [message for message in open_work if all(message.seq != a.seq for a in asked)]
     work = shrink(work, max(max_tokens - cost(asked), max_tokens // 3), state.setup)
     request = shrink(asked, max_tokens - cost(work), state.setup)
     fitted = {message.seq: message for message in chain(request, work)}
@@ -88,7 +85,7 @@ def _lead(state: State, open_work: list[Carried], previous: Step) -> Assistant |
     """The words that the user's present or next message answers."""
     request = state.standing.request
     reply: Carried | None = None
-    if request and request[0].tokens <= SHORT_REQUEST_TOKENS:
+    if request and request[0].is_short:
         reply = state.standing.lead
     if reply is None and previous and all(isinstance(message, User) for message in open_work):
         reply = previous[0]

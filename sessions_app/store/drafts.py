@@ -11,10 +11,12 @@ from sessions_app.context.events import Assistant, Error, Info, Pause, SideCall
 from sessions_app.context.parts import Value
 from sessions_app.context.state import State
 
+Purpose = Literal["reply", "summary", "recap"]
+
 
 class Draft(Value, frozen=True, kw_only=True):
     after_seq: int  # the log's length when the request was made, which also names the attempt
-    purpose: Literal["reply", "summary", "recap"] = "reply"
+    purpose: Purpose = "reply"
     text: str = ""
     reasoning: str = ""
     fault: str = ""  # what went wrong, when it cannot even be written to the log

@@ -17,7 +17,6 @@ from sessions_app.context.meter import is_due
 from sessions_app.context.parts import ToolCall
 from sessions_app.context.room import check_prefix_fits
 from sessions_app.context.state import State
-from sessions_app.context.surface import with_unique_call_ids
 from sessions_app.models import MIN_WINDOW, Session
 from sessions_app.store.log import Log, editing
 
@@ -143,5 +142,8 @@ def _weight(step: Step) -> int:
 
 def _with_new_call_ids(reply: Assistant, seq: int) -> Assistant:
     """Other apps' ids may be reused, missing, or of a form that another provider refuses."""
-    parts = (replace(part, id="") if isinstance(part, ToolCall) else part for part in reply.parts)
-    return with_unique_call_ids(replace(reply, parts=tuple(parts)), State(seq=seq))
+    parts = (
+        replace(part, id=f"call_{seq}_{position}") if isinstance(part, ToolCall) else part
+        for position, part in enumerate(reply.parts)
+    )
+    return replace(reply, parts=tuple(parts))

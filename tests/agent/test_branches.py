@@ -5,7 +5,7 @@ import pytest
 from sessions_app.agent import branches, keepsakes
 from sessions_app.context.errors import Refused
 from sessions_app.store import search
-from tests.chat import Chat
+from tests.chat import Chat, words
 from tests.provider import call, calls, say, stall
 
 
@@ -145,3 +145,20 @@ def test_the_first_reply_of_a_window_is_regenerated_in_place(chat, provider):
     assert branches.regenerate(chat.session, chat.events("assistant")[-1].seq) == chat.session
     chat.wait()
     assert provider.requests[-1].body == provider.requests[-2].body
+
+
+def test_a_fork_to_a_summarising_preset_opens_with_a_summary(chat, provider):
+    chat.send(words(1500))
+    provider.script(say("SUMMARY"))
+    fork = Chat(branches.fork(chat.session, preset="standard"))
+    fork.wait()
+    assert "SUMMARY" in fork.events("checkpoint")[0].text
+
+
+def test_an_edit_from_before_a_change_of_preset_keeps_the_new_preset(new_chat, provider):
+    chat = new_chat(preset="standard")
+    chat.send("Hello")
+    fork = branches.fork(chat.session, preset="standard-rollover")
+    chat.send("Again")
+    Chat(branches.regenerate(fork, chat.events("assistant")[0].seq)).wait()
+    assert "new_context" in provider.requests[-1].tools

@@ -78,3 +78,10 @@ def test_the_output_limit_never_takes_a_request_past_the_window(new_chat, provid
     for _ in range(4):
         chat.send(words(1500))
     assert all(1000 < r.cap <= 8192 - r.tokens for r in provider.requests)
+
+
+@pytest.mark.parametrize(("usage", "baseline"), [({"input": 700}, 700), ("missing", 527)])
+def test_the_providers_figure_replaces_the_estimated_baseline(chat, provider, usage, baseline):
+    provider.usage = usage
+    chat.send("Hello")
+    assert chat.state.baseline == pytest.approx(baseline, abs=10)

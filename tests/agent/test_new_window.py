@@ -5,9 +5,11 @@ import threading
 import pytest
 
 from sessions_app.agent import keepsakes
+from sessions_app.context import tokens
 from sessions_app.context.errors import Refused
+from sessions_app.context.room import room_in
 from tests.chat import words
-from tests.provider import call, calls, fail, say
+from tests.provider import call, calls, fail, say, stall
 
 READ = call("notes", action="read", name="big")
 
@@ -182,3 +184,59 @@ def test_a_turn_whose_last_step_was_dropped_still_ends_on_something_to_answer(ne
     provider.script(calls(plan, text="Here is the plan."), say("SUMMARY"), say("Done."))
     chat.send(words(2900))
     assert provider.requests[-1].messages[-1].text.endswith("Carry on with the request.")
+
+
+@pytest.mark.parametrize(("follow_up", "carried"), [("go on", True), (words(60, "Instead"), False)])
+def test_a_stopped_request_is_carried_only_for_a_short_follow_up(
+    busy, provider, follow_up, carried
+):
+    provider.script(READ, stall(), *[READ] * 8, say("Done."))
+    busy.post("Audit the ledger")
+    provider.wait_for(3)
+    busy.stop()
+    busy.send(follow_up)
+    assert ("Audit the ledger" in provider.requests[-1].text) == carried
+
+
+@pytest.mark.parametrize("preset", ["standard", "standard-rollover"])
+def test_a_message_that_was_never_answered_crosses_too(new_chat, provider, preset):
+    chat = new_chat(preset=preset)
+    chat.send(words(3000))
+    provider.script(stall())
+    chat.post(words(2000, "UNANSWERED"))
+    provider.wait_for(2)
+    chat.stop()
+    chat.send(words(2000))
+    assert chat.meter.window == 2
+    assert words(2000, "UNANSWERED") in provider.requests[-1].text
+
+
+def test_a_fault_drops_none_of_the_steering(busy, provider):
+    hold = threading.Event()
+    provider.script(calls(READ, text="Reading it now.", hold=hold), fail(400), *[READ] * 8)
+    busy.post("Audit the ledger")
+    provider.wait_for(2)
+    for number in range(4):
+        busy.post(f"STEER-{number}", steer=True)
+    hold.set()
+    busy.wait()
+    busy.send("try again")
+    assert provider.requests[-1].messages[0].text.count("STEER-") == 4
+
+
+def test_the_plan_and_its_goal_cross_and_the_goal_outlives_a_new_list(chat, provider):
+    provider.script(
+        call("todo_write", goal="Release", todos=[{"content": "Tag it", "status": "pending"}]),
+        call("todo_write", todos=[{"content": "Tag it", "status": "completed"}]),
+    )
+    chat.send("Plan it")
+    chat.compact()
+    assert "Goal: Release\n- [completed] Tag it" in chat.events("checkpoint")[0].text
+
+
+def test_the_longest_handoff_that_is_accepted_crosses_whole(custom_chat):
+    chat = custom_chat(handoff_max_chars=200_000)
+    chat.send("Hello")
+    handoff = tokens.head(words(9000), room_in(chat.state).handoff).strip()
+    chat.compact(handoff)
+    assert handoff in chat.events("checkpoint")[0].text

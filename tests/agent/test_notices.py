@@ -20,9 +20,6 @@ def test_each_level_is_announced_once_a_window_and_before_the_checkpoint(chat, p
     fill(chat, until_window=3)
     assert told(chat) == [("open", 0), ("level", 0.25), ("level", 0.5), ("reminder", 0.75)]
     assert told(chat, 2)[-2:] == told(chat)[-2:]
-    reminder = next(n for n in chat.events("notice") if n.topic == "reminder")
-    assert "`notes`" in reminder.text
-    assert "`new_context`" in reminder.text
     assert len(provider.requests) == len(chat.events("user")), "a notice never starts a turn"
 
 
@@ -73,3 +70,15 @@ def test_the_model_learns_of_the_users_edits_with_the_prefix_unchanged(chat, pro
     assert second.extends(first)
     for change in ("British spelling", "Finish the essay", "Never touch production"):
         assert (second.text.count(change), third.text.count(change)) == (1, 1)
+
+
+def test_each_window_opens_with_one_notice_that_gives_its_number(chat):
+    fill(chat, until_window=3, size=3000)
+    opened = [notice.text for notice in chat.events("notice") if notice.topic == "open"]
+    assert [f"window {n} of 8,192 tokens" in text for n, text in enumerate(opened, 1)] == [True] * 3
+
+
+def test_the_reminder_advises_saving_notes_and_rolling_over(chat):
+    fill(chat, size=900)
+    (reminder,) = (notice for notice in chat.events("notice") if notice.topic == "reminder")
+    assert "save what matters with `notes`, then call `new_context`" in reminder.text

@@ -106,3 +106,21 @@ def test_a_reply_that_the_limit_cut_short_is_marked_and_can_be_continued(new_cha
     chat.resume()
     assert "Continue exactly where it ends" in provider.requests[-1].messages[-1].text
     assert chat.meter.window == 1
+
+
+def test_a_proxy_that_adds_its_own_prompt_is_not_taken_to_truncate(new_chat, provider):
+    provider.always(lambda request: say("OK", usage={"input": request.tokens + 1500}))
+    chat = new_chat(model=UNLISTED, context_window=128_000)
+    chat.send("Hello")
+    chat.send(words(10_000))
+    assert (chat.meter.window, chat.meter.context_window) == (1, 128_000)
+
+
+def test_the_user_can_overrule_a_learnt_window(new_chat, provider):
+    chat = new_chat(model=UNLISTED)
+    chat.send(words(3000))
+    provider.script(overflow(window=4096))
+    chat.send("Go on")
+    assert chat.meter.context_window == 4096
+    chat.configure(context_window=32_000)
+    assert chat.meter.context_window == 32_000

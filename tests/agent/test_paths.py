@@ -112,3 +112,15 @@ def test_only_a_chosen_handoff_crosses(chat):
     (checkpoint,) = chat.events("checkpoint")
     assert checkpoint.bare
     assert "## Handoff" not in checkpoint.text
+
+
+@pytest.mark.parametrize(
+    ("reason", "size", "script"),
+    [("model", 10, [call("new_context")]), ("overflow", 10, [overflow()]), ("pressure", 4000, [])],
+)
+def test_no_rollover_calls_the_model(chat, provider, reason, size, script):
+    chat.send(words(4000))
+    provider.script(*script)
+    chat.send(words(size))
+    assert reasons(chat) == [("rollover", reason)]
+    assert len(provider.requests) == 2 + len(script)

@@ -123,3 +123,19 @@ def test_a_low_output_limit_does_not_cut_off_the_summary(full, provider):
     provider.script(say(words(300)))
     full.compact()
     assert full.meter.window == 2
+
+
+def test_a_summary_longer_than_what_it_replaces_is_not_stored(new_chat, provider):
+    chat = new_chat(preset="standard")
+    chat.send(words(100))
+    provider.script(say(words(1000)))
+    chat.compact()
+    assert (chat.meter.window, chat.events()[-1].source) == (1, "summary")
+
+
+def test_the_recap_crosses_even_beside_a_large_paste(new_chat, provider):
+    chat = new_chat(preset="rollover-recap")
+    chat.send(words(3500))
+    provider.script(say(words(1150, "STORY-SO-FAR")))
+    chat.send(words(3500))
+    assert provider.requests[-1].text.count(words(1150, "STORY-SO-FAR")) == 1

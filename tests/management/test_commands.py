@@ -6,6 +6,8 @@ import subprocess
 import sys
 from contextlib import closing
 
+import httpx
+import psutil
 import pytest
 from django.core.management import CommandError, call_command
 
@@ -106,3 +108,16 @@ def test_verify_finds_a_log_that_was_tampered_with(chat, capsys):
 
 def test_the_migrations_match_the_models(db):
     call_command("makemigrations", "--check", "--dry-run", verbosity=0)
+
+
+def test_the_server_talks_only_to_its_model_and_writes_only_to_its_folder(
+    new_server, provider, tmp_path
+):
+    server = new_server(HOME=tmp_path, XDG_CACHE_HOME=None, DATABASE_URL=None, REDIS_URL=None)
+    session = server.new_session()
+    server.send(session, "Hello")
+    server.api.post(f"/sessions/{session}/compact")
+    connections = psutil.Process(server.process.pid).net_connections()
+    outgoing = {c.raddr.port for c in connections if c.raddr and c.laddr.port != server.port}
+    assert outgoing <= {httpx.URL(provider.url).port}
+    assert list(tmp_path.iterdir()) == []

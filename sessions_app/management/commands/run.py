@@ -17,6 +17,7 @@ from sessions_app.context.meter import read_meter
 from sessions_app.management.base import AppCommand, find_session
 from sessions_app.models import Session
 from sessions_app.store import feed
+from sessions_app.store.threads import spawn
 
 
 class Command(AppCommand):
@@ -50,6 +51,7 @@ class Command(AppCommand):
         before = session.last_seq
         try:
             session = actions.send(session, prompt)
+            spawn(runner.sweep())  # It may be queued behind another process's turn.
             asyncio.run(self._report_progress(session, before))
         except KeyboardInterrupt:
             actions.stop(session)
@@ -72,6 +74,10 @@ class Command(AppCommand):
         left = "" if meter.remaining is None else f", {meter.remaining:,} left"
         self.stderr.write(f"window {meter.window}: {meter.used:,} tokens used{left}")
         error = outcome.error or (outcome.paused and f"{outcome.paused} The turn is unfinished.")
+        if session.running and not error:
+            error = (
+                "The message is queued behind a call that awaits approval. Answer it in the app."
+            )
         if as_json:
             described = outcomes.describe(session) | {"reply": outcome.reply, "error": error}
             self.stdout.write(msgspec.json.encode(described).decode())

@@ -97,3 +97,10 @@ def test_a_requested_reset_survives_a_crash_but_not_a_stop(chat, reason, window)
     chat.forget()
     chat.resume()
     assert chat.meter.window == window
+
+
+def test_reading_history_between_resets_is_work(chat, provider):
+    read = call("history", action="read", seq=3, offset=5000)
+    provider.script(*[read, call("new_context")] * (boundary.MAX_IDLE_RESETS + 2), say("Read."))
+    chat.send(words(9000))
+    assert chat.events()[-1].text == "Read."
