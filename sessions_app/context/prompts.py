@@ -37,7 +37,7 @@ def user_instructions(text: str) -> str:
 
 def next_step(answering: bool) -> str:
     """Ends a notice, because a small model acts on whatever it read last."""
-    return "Now answer the user's message above." if answering else "Carry on with the request."
+    return "Answer the user's latest message." if answering else "Carry on with the request."
 
 
 def window_opened(number: int, size: int | None, reason: Reason | None, then: str) -> str:

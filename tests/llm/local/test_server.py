@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from sessions_app.context.errors import Refused
+from sessions_app.context.prompts import APP
 from sessions_app.llm.local import catalogue, server
 
 from .processes import ends
@@ -86,7 +87,7 @@ def test_smollm3_prompt_shows_calls_and_results_and_only_ever_grows(make_gguf):
     messages = [
         {"role": "system", "content": "Be brief."},
         {"role": "user", "content": "First"},
-        {"role": "user", "content": "Second"},
+        {"role": "user", "content": f"{APP} Second"},
         {"role": "assistant", "tool_calls": calls},
         {"role": "tool", "tool_call_id": "1", "content": "one"},
         {"role": "tool", "tool_call_id": "2", "content": "two"},
@@ -97,7 +98,7 @@ def test_smollm3_prompt_shows_calls_and_results_and_only_ever_grows(make_gguf):
         for part in (messages[:3], messages)
     )
 
-    assert "user\nFirst<|im_end|>\n<|im_start|>user\nSecond<|im_end|>" in before
+    assert f"user\n{APP} Second\n\nFirst<|im_end|>" in before, "the user's own words come last"
     assert before.endswith("<think>\n\n</think>\n")
     assert after.startswith(
         f'{before}<tool_call>\n{{"name": "add", "arguments": {{"n": 1}}}}\n</tool_call>\n'
