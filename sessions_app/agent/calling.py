@@ -1,6 +1,7 @@
 """One call to the model: streamed to viewers, and tried again after a passing fault."""
 
 import asyncio
+from time import monotonic
 
 from msgspec.structs import replace
 
@@ -16,7 +17,8 @@ from sessions_app.store.threads import db
 
 from .lease import Lease
 
-FRAME_SECONDS = 0.05
+FRAME_SECONDS = 0.07
+BURST_SECONDS = 0.005  # Tokens are read in bursts, and a frame should hold the whole of one.
 BACK_OFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
 MAX_RETRY_AFTER_SECONDS = 120
 
@@ -29,21 +31,20 @@ class Streamer:
         self.draft = Draft(after_seq=lease.state.seq, purpose=purpose)
         self.pending: dict[str, list[str]] = {"text": [], "reasoning": []}
         self.timer: asyncio.TimerHandle | None = None
+        self.shown_at = 0.0
         live.announce(self.session_id, self.draft)
 
     def add(self, field: str, delta: str) -> None:
         self.pending[field].append(delta)
         if self.timer is None:
-            first = not (self.draft.text or self.draft.reasoning)
-            self.timer = asyncio.get_running_loop().call_later(
-                0 if first else FRAME_SECONDS, self.show
-            )
+            wait = max(self.shown_at + FRAME_SECONDS - monotonic(), BURST_SECONDS)
+            self.timer = asyncio.get_running_loop().call_later(wait, self.show)
 
     def show(self) -> None:
         if self.timer is None:
             return
         self.timer.cancel()
-        self.timer = None
+        self.timer, self.shown_at = None, monotonic()
         grown = {
             field: getattr(self.draft, field) + "".join(deltas)
             for field, deltas in self.pending.items()
