@@ -61,6 +61,11 @@ def unused_id(wanted: str, taken: set[str], pattern: re.Pattern[str] = ANY_ID) -
     return wanted
 
 
+def plain_name(tool: str) -> str:
+    """A tool's name as every provider takes it."""
+    return _NOT_IN_NAME.sub("_", tool)[:64] or "_"
+
+
 def is_whole(arguments: str) -> bool:
     try:
         _read_object(arguments)
@@ -123,7 +128,7 @@ def _valid_call(call: ToolCall, ids: set[str], rules: Rules) -> ToolCall:
     arguments = call.arguments.strip() or "{}"
     if not is_whole(arguments):
         arguments = msgspec.json.encode({"INVALID_JSON": arguments}).decode()
-    name = _NOT_IN_NAME.sub("_", call.name)[:64] or "_"
+    name = plain_name(call.name)
     return replace(call, id=unused_id(call.id, ids, rules.call_id), name=name, arguments=arguments)
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 import msgspec
+from genai_prices.data_snapshot import get_snapshot
 from pydantic_ai import messages as ai
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
@@ -167,6 +169,8 @@ def _usage(response: ai.ModelResponse) -> Usage | None:
 def _cost(response: ai.ModelResponse) -> float | None:
     if isinstance(charged := (response.provider_details or {}).get("cost"), float):  # OpenRouter
         return charged
+    # By its address alone, since a server of one's own may use any protocol and any model's name.
     with suppress(LookupError, ValueError):
-        return float(response.cost().total_price)
+        seller = get_snapshot().find_provider(None, None, response.provider_url)
+        return float(replace(response, pricing_provider=seller.id).cost().total_price)
     return None

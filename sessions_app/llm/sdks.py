@@ -98,9 +98,10 @@ def _responses(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
 
 
 def _chat(endpoint: Endpoint, quirks: Quirks, http: httpx2.AsyncClient) -> Model:
-    from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers import Provider, deepseek, ollama, openai, openai_compatible
+
+    from .chat import ChatModel
 
     sdk = _openai_sdk(endpoint, http)
     is_steady = endpoint.kind in ("deepseek", "openrouter")
@@ -130,4 +131,4 @@ def _chat(endpoint: Endpoint, quirks: Quirks, http: httpx2.AsyncClient) -> Model
             provider = openai.OpenAIProvider(openai_client=sdk)
         case _:
             provider = openai_compatible.OpenAICompatibleProvider("compatible", openai_client=sdk)
-    return OpenAIChatModel(endpoint.model, provider=provider, profile=profile)
+    return ChatModel(endpoint.model, provider=provider, profile=profile)

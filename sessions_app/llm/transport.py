@@ -11,6 +11,12 @@ from . import timeouts
 from .endpoint import Endpoint
 
 _ERROR = re.compile(rb'\s*\{.{0,200}?"error"', re.DOTALL)
+# Lines of a stream that no SDK can read, each with what stands in for it.
+_MENDS = (
+    (re.compile(rb"(?m)^error: (\{[^\r\n]*)"), rb'data: {"error": \1}'),  # older llama.cpp
+    # JSON that is no object, such as a gateway's "keep-alive"
+    (re.compile(rb'(?m)^data: ?(?!\[DONE)(?:null|true|false|[-\d"\[][^\r\n]*)'), b"data: {}"),
+)
 _responses: ContextVar[AsyncExitStack] = ContextVar("responses")
 
 
@@ -48,21 +54,23 @@ async def _expose_failure(response: httpx2.Response) -> None:
         response.status_code = 404
     elif response.is_success and "json" in content_type and _ERROR.match(await response.aread()):
         response.status_code = 400
-    elif isinstance(response.stream, httpx2.AsyncByteStream):
-        response.stream = _ErrorsAsData(response.stream)
+    elif "content-encoding" not in response.headers:
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        response.stream = _MendedLines(response.stream)
 
 
-class _ErrorsAsData(httpx2.AsyncByteStream):
-    """Older llama.cpp builds stream an error under a field of their own, which SDKs skip."""
-
+class _MendedLines(httpx2.AsyncByteStream):
     def __init__(self, stream: httpx2.AsyncByteStream) -> None:
         self._stream = stream
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
+        unfinished = b""
         async for chunk in self._stream:
-            if chunk.startswith(b"error: {"):
-                chunk = re.sub(rb"^error: (.*)", rb'data: {"error": \1}', chunk)
-            yield chunk
+            lines, end, unfinished = (unfinished + chunk).rpartition(b"\n")
+            for pattern, mended in _MENDS:
+                lines = pattern.sub(mended, lines)
+            yield lines + end
+        yield unfinished
 
     async def aclose(self) -> None:
         await self._stream.aclose()

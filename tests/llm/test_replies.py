@@ -1,14 +1,17 @@
 import asyncio
+import json
 import subprocess
 import sys
 import threading
 
 import pytest
+from pydantic_ai import ModelResponse, RequestUsage
 
 from sessions_app.context.parts import Reasoning
-from sessions_app.llm import client
-from sessions_app.llm.endpoint import KINDS, from_environment
-from tests.provider import call, calls, raw_call, say
+from sessions_app.llm import client, messages
+from sessions_app.llm.endpoint import KINDS, Endpoint, from_environment
+from sessions_app.llm.errors import ProviderError
+from tests.provider import call, calls, fail, raw_call, say
 
 from .building import MODELS, looks_up, reply, request, result
 
@@ -64,7 +67,45 @@ async def test_usage_counts_cached_and_reasoning_tokens_once(server, ask):
     usage = (await ask()).usage
     assert (usage.input, usage.cached, usage.output) == (900, 800, 70)
     assert usage.reasoning == (0 if ask.endpoint.kind == "anthropic" else 50)
-    assert (usage.cost is None) if ask.endpoint.kind == "openai-chat" else usage.cost > 0
+    assert usage.cost is None  # The models are priced ones, but the server is not their maker's.
+
+
+@pytest.mark.parametrize("model", ["openai:gpt-6-sol", MODELS["anthropic"], MODELS["google"]])
+def test_a_reply_from_a_known_address_is_priced(model):
+    kind, name = model.split(":")
+    response = ModelResponse(
+        [],
+        usage=RequestUsage(input_tokens=900, output_tokens=70),
+        model_name=name,
+        provider_url=Endpoint(kind, kind, name).url,
+    )
+    assert messages.reply(response, model, request(), squeezed=False).usage.cost > 0
+
+
+def streaming(*events):
+    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    return fail(200, in_stream=True, body=body.encode())
+
+
+HALF = {"choices": [{"delta": {"content": "Half"}}]}
+
+
+async def test_a_last_chunk_with_no_delta_keeps_its_finish_reason(server, chat):
+    server.script(streaming(HALF, {"choices": [{"finish_reason": "length"}]}))
+    assert (await chat()).finish == "limit"
+
+
+async def test_events_that_are_not_objects_are_passed_over(server, chat):
+    end = {"choices": [{"delta": {}, "finish_reason": "stop"}]}
+    server.script(streaming(None, "keep-alive", HALF, 7, [], True, end))
+    assert (await chat()).text == "Half"
+
+
+async def test_a_stream_that_ends_with_such_an_event_is_retried(server, ask):
+    server.script(streaming(None, "Internal error"))
+    with pytest.raises(ProviderError) as caught:
+        await ask()
+    assert caught.value.kind == "transient"
 
 
 @pytest.mark.parametrize("usage", ["missing", "zero"])
