@@ -41,10 +41,17 @@ def test_the_reply_to_a_matching_question_comes_with_it(chat, provider):
 
 def test_small_talk_recalls_nothing(chat):
     talk = ["Thanks, that works!", "continue", "Shorter, please", "好的，谢谢", "Great 👍"]
+    talk += ["Fair enough", "Take care, and enjoy the weekend"]
     leave_behind(chat, " ".join(talk))
     for message in talk:
         chat.send(message)
     assert recalls(chat) == []
+
+
+def test_a_pleasantry_is_a_subject_when_it_is_asked_about(chat, provider):
+    leave_behind(chat, "We go sailing at the weekend.")
+    chat.send("What about the weekend?")
+    assert "sailing" in provider.requests[-1].text
 
 
 def test_nothing_is_recalled_twice_in_a_window(chat, provider):

@@ -26,7 +26,7 @@ from tests.server import Server
 BUDGET_TOKENS = 2_000
 HELD_OUT = ["conv-47", "conv-49"]
 CHINESE_WORDS_PER_FILE = 100
-# Model-written. The product's list of such words was not fitted to these.
+# Model-written. The product's list of pleasantries was written with these in view.
 SMALL_TALK = [
     "Thanks!",
     "ok",

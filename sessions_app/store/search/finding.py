@@ -150,7 +150,7 @@ class Search:
 
     def _read(self, ids: list[int]) -> list[int]:
         """Load passages, and put exact strengths in place of the guesses."""
-        keyed = [(index.key(name), term) for name, term in self.terms.items()]
+        keyed = [(index.keys(name), term) for name, term in self.terms.items()]
         for id, (keys, passage) in index.load(ids).items():
             self.passages[id] = passage
             length = keys.count(" ")

@@ -5,6 +5,7 @@ have the ids around its own.
 """
 
 import json
+import struct
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -77,9 +78,9 @@ class Scope(NamedTuple):
         return self.sessions.get(passage_id >> POSITION_BITS)
 
 
-def key(term: str) -> str:
+def keys(*terms: str) -> str:
     """Terms are stored hashed: no engine parses them, and no deleted word lingers in FTS5."""
-    return crc32(term.encode()).to_bytes(4).hex()
+    return struct.pack(f">{len(terms)}I", *map(crc32, map(str.encode, terms))).hex(" ", 4)
 
 
 def _run(sql: str, *params: Any) -> list[Any]:
@@ -111,7 +112,7 @@ def add(session: Session, events: Iterable[Event], texts: Mapping[str, str] = {}
         end = (number << POSITION_BITS) + total
         scopes = f"s{number} u{session.owner_id} "
         rows = [
-            (id, number, p.seq, scopes + " ".join(map(key, p.terms())), msgspec.json.encode(p))
+            (id, number, p.seq, scopes + keys(*p.terms()), msgspec.json.encode(p))
             for id, p in enumerate(batch, end - len(batch))
         ]
         with connection.cursor() as cursor:
@@ -169,7 +170,7 @@ def holding(
 ) -> list[list[int]]:
     """For each group of terms, the ids of up to `limit` passages that hold all of them."""
     dialect = _dialect()
-    queries = [dialect.conjunction.join([*map(key, group), scope.key]) for group in groups]
+    queries = [dialect.conjunction.join([*map(keys, group), scope.key]) for group in groups]
     rows = _run(dialect.newest if newest else dialect.sample, limit, json.dumps(queries))
     return [msgspec.json.decode(ids) for (ids,) in rows]
 

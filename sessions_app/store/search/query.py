@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from . import labels, words
-from .vocabulary import FUNCTION_CHARACTERS, FUNCTION_WORDS, SMALL_TALK
+from .passages import OVERLAP_CHARS
+from .vocabulary import FUNCTION_CHARACTERS, FUNCTION_WORDS, PLEASANTRIES, SMALL_TALK
 
 MAX_QUERY_CHARS = 2_000
 MAX_TERMS = 32
@@ -20,6 +21,7 @@ _ASKING = re.compile(
 )
 _FUNCTION_TERMS = frozenset(map(words.stem, FUNCTION_WORDS))
 _SMALL_TALK_TERMS = frozenset(words.terms(SMALL_TALK))
+_IDLE_TERMS = _SMALL_TALK_TERMS.union(words.terms(PLEASANTRIES))
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ def parse(text: str) -> Query:
     weights = _weigh(text) or dict.fromkeys(words.terms(text), 1.0)
     is_sentence = _is_sentence(_QUOTED.sub(" ", text))
     # Within a sentence, quotation marks are punctuation.
-    phrases = () if is_sentence else tuple(filter(None, map(words.literal, _QUOTED.findall(text))))
+    quoted = () if is_sentence else filter(None, map(words.literal, _QUOTED.findall(text)))
+    # No more than this is sure to be whole in one passage. The rest counts in the ranking.
+    phrases = tuple(words.opening(phrase, OVERLAP_CHARS) for phrase in quoted)
     return Query(_strongest(weights, MAX_TERMS), _dates(text), phrases, is_sentence)
 
 
@@ -57,10 +61,9 @@ def subject_of(message: str) -> Query:
     """What a message that was not written as a query is about. Small talk is about nothing."""
     message = _ends(message)
     weights = _weigh(message)
-    subjects = sum(
-        weight == 1 and term not in _SMALL_TALK_TERMS for term, weight in weights.items()
-    )
     asks = bool(_ASKING.search(message))
+    idle = _SMALL_TALK_TERMS if asks else _IDLE_TERMS
+    subjects = sum(weight == 1 and term not in idle for term, weight in weights.items())
     # One word, as in "shorter, please", is about the last reply unless it is asked about.
     if subjects < (1 if asks else 2):
         return Query({})

@@ -25,6 +25,13 @@ SMALL_TALK = """
     shorter longer simpler better best anything everything nothing something else day time help
     你好 您好 谢谢 多谢 感谢 好的 好吧 可以 继续 再见 明白 知道 不错 哈哈 早上 上好 晚上 晚安 太好
 """
+# The same, unless a message asks something: "What did I do at the weekend?"
+PLEASANTRIES = """
+    hope wish enjoy take care back again away tomorrow tonight yesterday weekend week minute second
+    long late delay apologies oops whoops bad wrong mistake fault problem worry fair enough agree
+    understand know get hear feel seem quite pretty totally definitely probably anyway alright
+    wonderful fantastic brilliant kind welcome luck ready start stop hold leave
+"""
 
 MONTHS = (
     "january",

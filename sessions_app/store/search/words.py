@@ -1,9 +1,9 @@
 """The tokeniser: text to terms, the same for what is indexed and what is asked."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain
 from operator import add
 from threading import Lock
 
@@ -18,13 +18,14 @@ _WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+"
 _JOINTS = (r"[/\\:@]+", r"\.", r"-+", r"_+")  # loosest first: a path, a dotted name, and so on
 
 TOKEN = regex.compile(
-    rf"(?V1)(?P<run>[{_UNSPACED}]+)|{_WORD}(?:(?:{'|'.join(_JOINTS)}){_WORD})*|\p{{So}}"
+    rf"(?V1)(?P<run>[{_UNSPACED}]+)|({_WORD}(?:(?:{'|'.join(_JOINTS)}){_WORD})*|\p{{So}})"
 )
-_PLAIN_TOKEN = regex.compile(rf"(?V1)(?P<run>[{_UNSPACED}]+)|{_WORD}|\p{{So}}")
+_PLAIN_TOKEN = regex.compile(rf"(?V1)(?P<run>[{_UNSPACED}]+)|({_WORD}|\p{{So}})")
 _SPLITTERS = [regex.compile(joint) for joint in _JOINTS]
 _HUMP = regex.compile(r"\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})|\p{N}+")
 _ACCENTS = regex.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\ufe0f]+")
 _COLOURS = regex.compile(r"\x1b\[[0-9;]*m")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{64}")
 _STROKES = str.maketrans("øłđı’", "oldi'")
 
 # Longer than this is data, not a name: it matches whole, and has no humps or stem.
@@ -78,28 +79,41 @@ def _name_terms(name: str, depth: int = 0) -> Iterator[str]:
         yield from _name_terms(part, depth + 1)
 
 
-def _chunk_terms(chunk: str) -> tuple[str, ...]:
-    if chunk.isascii() and chunk.isdigit():
-        return (chunk,)  # Logs and tables are full of numbers, too varied to cache.
+def _is_encoded(chunk: str) -> bool:
+    """Base64 has far more capitals than a path has, and its humps mean nothing."""
+    found = _BASE64.search(chunk)
+    return found is not None and 4 * sum(map(str.isupper, found[0])) > len(found[0])
+
+
+def _chunk_terms(chunk: str) -> list[str]:
+    encoded = _is_encoded(chunk)
     found: list[str] = []
-    for token in TOKEN.finditer(unaccented(chunk)):
-        if run := token["run"]:
+    for run, name in (_PLAIN_TOKEN if encoded else TOKEN).findall(unaccented(chunk)):
+        if run:
             found += [*run, *bigrams(run)]
+        elif name.replace(".", "").isdigit():  # Tables are full of these, so they go the short way.
+            found += [name, *name.split(".")] if "." in name else [name]
         else:
-            found += _name_terms(token[0])
-    return tuple(found)
+            found += [stem(name)] if encoded else _name_terms(name)
+    return found
 
 
 _cached_terms = lru_cache(maxsize=16_384)(_chunk_terms)
 
 
 def terms(text: str) -> list[str]:
-    chunks = _COLOURS.sub("", text).split()
-    return list(
-        chain.from_iterable(
-            [_cached_terms(c) if len(c) <= MAX_WORD_CHARS else _chunk_terms(c) for c in chunks]
-        )
-    )
+    found: list[str] = []
+    for chunk in _COLOURS.sub("", text).split():
+        found += _cached_terms(chunk) if len(chunk) <= MAX_WORD_CHARS else _chunk_terms(chunk)
+    return found
+
+
+def opening(phrase: str, max_chars: int) -> str:
+    """The start of `phrase`, without half a word at its end."""
+    for token in _PLAIN_TOKEN.finditer(phrase):
+        if token.start() < max_chars < token.end() and not token["run"]:
+            return phrase[: token.start() or token.end()].rstrip()
+    return phrase[:max_chars].rstrip()
 
 
 def required_terms(phrase: str) -> list[str]:

@@ -1,3 +1,4 @@
+from base64 import b64encode
 from datetime import UTC, datetime
 
 import pytest
@@ -19,6 +20,7 @@ from sessions_app.models import Session
 from sessions_app.store import search
 from sessions_app.store.search import finding
 
+BASE64 = b64encode(bytes(range(0, 256, 2))).decode()
 FILLER = [f"Line {n} is about nothing much." for n in range(10)]
 
 
@@ -80,6 +82,12 @@ def file(name):
         ("\x1b[31mFAILED\x1b[0m", "failed"),
         ("before\0after", "after"),
         ("ship it 🚀", "🚀"),
+        ("17.5,10.0.0.12,3", "10.0.0.12"),
+        ("17.5,10.0.0.12,3", "17"),
+        (f"signature={BASE64}", "signature"),
+        (f"signature={BASE64}", BASE64),
+        (f"signature={BASE64}", f'"{BASE64}"'),
+        ("/Users/ada/Projects/shop/src/main/java/com/example/billing/InvoiceMailer", "mailer"),
         ("to be or not to be", "to be or not"),
     ],
 )
@@ -104,6 +112,12 @@ def test_a_quoted_query_is_literal(indexed):
     assert seqs(session, '"connection refused"') == [1]
     assert seqs(session, '"refused by cache"') == []
     assert seqs(session, '"->"') == [4]
+
+
+def test_a_long_phrase_is_found_wherever_the_passages_part(indexed):
+    phrase = " ".join(f"step{n}" for n in range(50))
+    session = indexed(*(f"{'pad ' * n}{phrase}" for n in range(120, 200, 10)), "step0 step2")
+    assert set(seqs(session, f'"{phrase}"', limit=30)) == set(range(1, 9))
 
 
 def test_a_phrase_is_found_behind_many_near_misses(indexed):
