@@ -15,6 +15,8 @@ Tally = Counter[str]  # how many of each kind, named in the plural
 
 SYSTEM = "system"  # the speaker of a system message
 OTHER_BRANCHES = "messages on other branches"
+APP_CONTEXT = "pieces of context added by the app"
+SUMMARIES = "summaries of messages that are imported whole"
 # No date in seconds is this large, so a larger one counts in a finer unit.
 _YEAR_5000 = 10**11
 

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import IO, Any
@@ -21,6 +21,7 @@ MAX_JSON_BYTES = 4 * 10**9
 
 _CONVERSATIONS = re.compile(r"(^|/)conversations([-_]\d+)?\.json$", re.IGNORECASE)
 _JSON = re.compile(r"\.jsonl?$", re.IGNORECASE)
+_ZSTD = b"\x28\xb5\x2f\xfd"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 
 
@@ -29,6 +30,7 @@ class Document:
 
     def __init__(self, name: str, reopen: Callable[[], AbstractContextManager[IO[bytes]]]) -> None:
         self.name = name  # inside the zip, or ""
+        self.siblings: Sequence[Document] = ()  # all those in the zip
         self._reopen = reopen
         self._stream: JsonStream | None = None
 
@@ -58,6 +60,8 @@ def documents_in(file: IO[bytes], left_out: Tally) -> list[Document]:
     if _rewound(file).read(2) == b"PK":
         _check_size("The zip", size, MAX_FILE_BYTES)
         return _unzipped(file, left_out)
+    if _rewound(file).read(len(_ZSTD)) == _ZSTD:
+        raise _compressed("The file")
     _check_size("The file", size, MAX_JSON_BYTES)
     return [Document("", lambda: nullcontext(_rewound(file)))]
 
@@ -74,6 +78,13 @@ def _check_size(subject: str, size: int, limit: int) -> None:
         )
 
 
+def _compressed(subject: str) -> Refused:
+    return Refused(
+        f"{subject} is compressed with Zstandard, as Codex's older logs are. Unpack each .zst file "
+        "with unzstd, and import the .jsonl files."
+    )
+
+
 def _unzipped(file: IO[bytes], left_out: Tally) -> list[Document]:
     with _refusing_damage():
         archive = zipfile.ZipFile(file)
@@ -82,6 +93,10 @@ def _unzipped(file: IO[bytes], left_out: Tally) -> list[Document]:
         for member in archive.infolist()
         if not (member.filename.endswith("/") or member.filename.startswith("__MACOSX/"))
     ]
+    names = {member.filename for member in members}
+    for name in names:
+        if name.endswith(".jsonl.zst") and name.removesuffix(".zst") not in names:
+            raise _compressed(name)
     chosen = [member for member in members if _CONVERSATIONS.search(member.filename)]
     chosen = chosen or [member for member in members if _JSON.search(member.filename)]
     if not chosen:
@@ -93,7 +108,10 @@ def _unzipped(file: IO[bytes], left_out: Tally) -> list[Document]:
     # zipfile never yields more than the size that a member declares.
     _check_size("Unpacked, the zip's JSON", sum(m.file_size for m in chosen), MAX_JSON_BYTES)
     left_out["other files in the zip"] += len(members) - len(chosen)
-    return [Document(member.filename, partial(_member, archive, member)) for member in chosen]
+    documents = [Document(member.filename, partial(_member, archive, member)) for member in chosen]
+    for document in documents:
+        document.siblings = documents
+    return documents
 
 
 @contextmanager

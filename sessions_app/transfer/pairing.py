@@ -1,7 +1,6 @@
 """Makes a history that any provider takes: every call followed by exactly one result."""
 
 import json
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 from sessions_app.context.codec import scrub
 from sessions_app.context.events import Assistant, ToolResult, User
 from sessions_app.context.parts import Part, Reasoning, Text, ToolCall
+from sessions_app.llm.fitting import plain_name
 
 from .conversation import Said, Tally
 
@@ -102,7 +102,7 @@ def _tidied(message: User | Assistant) -> User | Assistant | None:
 
 def _tidy_call(call: ToolCall) -> ToolCall:
     """Providers take only plain names, and only an object as the arguments."""
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "tool"
+    name = plain_name(call.name or "tool")
     arguments = scrub(call.arguments) if call.arguments.strip() else "{}"
     if not _is_object(arguments):
         arguments = json.dumps({"input": arguments}, ensure_ascii=False)

@@ -230,6 +230,15 @@ def _message(role, text):
     return _item("message", role=role, content=[{"type": "input_text", "text": text}])
 
 
+def codex_file(thread, texts, after=(None, 0)):
+    """A file that goes on from an ordinal in an earlier one."""
+    file, start = after
+    base = file and {"thread_id": file, "end_ordinal_exclusive": start}
+    opening = _item(None, "session_meta", id=thread, history_base=base)
+    records = [opening, *(_message("user", text) for text in texts)]
+    return as_lines([record | {"ordinal": n} for n, record in enumerate(records, start)])
+
+
 CODEX = [
     _item(None, "session_meta", id="1"),
     _message("developer", "<permissions instructions>"),

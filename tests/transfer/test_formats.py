@@ -170,6 +170,26 @@ def test_open_webui_gives_calls_from_both_its_markup_and_its_output():
     assert tides.left_out == {"images": 1, "messages on other branches": 1}
 
 
+def test_open_webui_gives_code_that_was_run_as_a_call():
+    markup = (
+        '<details type="code_interpreter" done="true" output="&quot;4&quot;">\n'
+        "<summary>Analyzed</summary>\n2 + 2\n</details>\nFour."
+    )
+    [found] = read(as_json([{"chat": {"messages": [reply(markup)]}}]))
+    assert found.lines == [
+        'reply: code_interpreter{"code": "2 + 2"}',
+        "code_interpreter: 4",
+        "reply: Four.",
+    ]
+
+
+def test_what_claude_code_says_in_the_users_role_bears_its_name():
+    said = [("/init", False), ("Analyse this", True), ("<task-notification>Done", False)]
+    records = [{"type": "user", "message": user(text), "isMeta": meta} for text, meta in said]
+    [found] = read(as_lines(records))
+    assert [event.name for event in found.events] == ["", "Claude Code", "Claude Code"]
+
+
 def test_a_late_result_moves_up_to_its_call():
     [found] = read(chat(calls("a", "b"), result("b", "B"), user("Hurry"), result("a", "A")))
     assert found.lines[1:] == ["lookup: A", "lookup: B", "user: Hurry"]

@@ -22,6 +22,7 @@ from tests.transfer.samples import (
     as_json,
     calls,
     chat,
+    codex_file,
     reply,
     result,
     user,
@@ -74,6 +75,21 @@ def test_a_zip_may_hold_an_export_in_parts_or_a_folder_of_logs(bring):
     report = bring(zipped(logs))
     assert [session.title for session in report.sessions] == ["Rename the module", "Two files"]
     assert report.left_out["other files in the zip"] == 1
+
+
+def test_a_codex_thread_in_several_files_comes_in_whole(bring):
+    files = {
+        "rollout-3-t_c.jsonl": codex_file("t", ["Four"], after=("b", 5)),
+        "rollout-1-t.jsonl": codex_file("t", ["One", "Two", "Reverted"]),
+        "rollout-2-t_b.jsonl": codex_file("t", ["Three"], after=("t", 3)),
+        "rollout-4-f.jsonl": codex_file("f", ["Forked"], after=("t", 2)),
+    }
+    report = bring(zipped(files))
+    assert [[user.text for user in Chat(each).events("user")] for each in report.sessions] == [
+        ["One", "Two", "Three", "Four"],
+        ["One", "Forked"],
+    ]
+    assert "must come in the same zip (1)" in bring(files["rollout-2-t_b.jsonl"]).lines[0]
 
 
 def test_dates_and_speakers_are_stored(bring):
@@ -190,6 +206,8 @@ BAD = {
     "zip is damaged or cut short": zipped({"conversations.json": GOOD})[:-30],
     "zip is encrypted": encrypted(),
     "unusual compression": bzipped(),
+    "The file is compressed with Zstandard": b"\x28\xb5\x2f\xfd\x04",
+    "old.jsonl.zst is compressed": zipped({"new.jsonl": GOOD, "old.jsonl.zst": b""}),
     "1,000 tool calls": chat(calls(*range(1001), name="a", arguments="")),
     "holds no .json": zipped({"inner.zip": b""}),
     "Unpacked, the zip's JSON is 200,000 bytes": zipped({"conversations.json": b" " * 200_000}),

@@ -6,7 +6,15 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType, convert
 
-from sessions_app.transfer.conversation import OTHER_BRANCHES, Conversation, Said, branch, joined
+from sessions_app.transfer.conversation import (
+    APP_CONTEXT,
+    OTHER_BRANCHES,
+    SUMMARIES,
+    Conversation,
+    Said,
+    branch,
+    joined,
+)
 from sessions_app.transfer.documents import Document
 
 from . import blocks
@@ -36,6 +44,7 @@ class Record(Struct, rename="camel"):
     parent_uuid: str | UnsetType | None = UNSET
     logical_parent_uuid: str | None = None  # bridges a compaction
     is_sidechain: bool | None = None
+    is_meta: bool | None = None  # such as the text of a skill or a command
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
     timestamp: Any = None
@@ -119,16 +128,17 @@ def _messages(document: Document, conversation: Conversation) -> Iterator[Said]:
         if key not in active:
             left_out["messages of subagents" if record.is_sidechain else OTHER_BRANCHES] += 1
         elif record.is_compact_summary:
-            left_out["summaries of messages that are imported whole"] += 1
+            left_out[SUMMARIES] += 1
         elif record.is_api_error_message:
             left_out["error reports"] += 1
         elif record.type == "assistant":
             yield from blocks.from_assistant(message.content, at, left_out, message.model or "")
         else:
             content = [_as_typed(block) for block in blocks.listed(message.content)]
-            left_out["pieces of context added by the app"] += content.count(None)
+            left_out[APP_CONTEXT] += content.count(None)
             if typed := [block for block in content if block is not None]:
-                yield from blocks.from_user(typed, at, left_out)
+                by_app = record.is_meta or str(typed[0]).startswith("<task-notification>")
+                yield from blocks.from_user(typed, at, left_out, NAME if by_app else "")
 
 
 def _as_typed(block: Any) -> Any:

@@ -1,15 +1,21 @@
 """A Codex rollout: the items sent to the model, among records that repeat them for the screen."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import convert
-
-from sessions_app.transfer.conversation import OTHER_BRANCHES, Conversation, Said, joined
+from sessions_app.transfer.conversation import (
+    APP_CONTEXT,
+    OTHER_BRANCHES,
+    SUMMARIES,
+    Conversation,
+    Said,
+    joined,
+)
 from sessions_app.transfer.documents import Document
 
-from . import blocks
+from . import blocks, codex_files
 from .responses import from_item
 
 NAME = "Codex"
@@ -27,17 +33,11 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(document: Document) -> Iterator[Conversation]:
+    if codex_files.is_continued(document):
+        return
     conversation = Conversation()
     conversation.messages = joined(_messages(document, conversation))
     yield conversation
-
-
-def _records(document: Document) -> Iterator[dict[str, Any]]:
-    for value in document.records():
-        record = convert(value, dict[str, Any])
-        # The first releases wrote the items bare.
-        bare = "type" in record and "payload" not in record
-        yield {"type": "response_item", "payload": record} if bare else record
 
 
 def _typed(item: dict[str, Any]) -> list[Any]:
@@ -53,7 +53,7 @@ def _rolled_back(document: Document) -> set[int]:
     """The numbers of the records in turns that the user took back."""
     turns: list[list[int]] = []
     undone: set[int] = set()
-    for number, record in enumerate(_records(document)):
+    for number, record in enumerate(codex_files.records(document, Counter())):
         match record:
             case {"type": "response_item", "payload": {"role": "user"} as item} if _typed(item):
                 turns.append([number])
@@ -68,7 +68,7 @@ def _rolled_back(document: Document) -> set[int]:
 def _messages(document: Document, conversation: Conversation) -> Iterator[Said]:
     undone, left_out = _rolled_back(document), conversation.left_out
     model, timestamp = "", None
-    for number, record in enumerate(_records(document)):
+    for number, record in enumerate(codex_files.records(document, left_out)):
         timestamp = record.get("timestamp") or timestamp
         match record:
             case _ if number in undone:
@@ -78,13 +78,13 @@ def _messages(document: Document, conversation: Conversation) -> Iterator[Said]:
             case {"payload": {"type": "thread_name_updated", "thread_name": str(title)}}:
                 conversation.title = title
             case {"type": "compacted"}:
-                left_out["summaries of messages that are imported whole"] += 1
+                left_out[SUMMARIES] += 1
             case {"type": "response_item", "payload": {"role": "developer" | "system"}}:
-                left_out["pieces of context added by the app"] += 1
+                left_out[APP_CONTEXT] += 1
             case {"type": "response_item", "payload": {"role": "user"} as item}:
                 typed = _typed(item)
                 injected = len(blocks.listed(item.get("content"))) - len(typed)
-                left_out["pieces of context added by the app"] += injected
+                left_out[APP_CONTEXT] += injected
                 if typed:
                     yield from blocks.from_user(typed, conversation.date(timestamp), left_out)
             case {"type": "response_item", "payload": item}:

@@ -29,7 +29,8 @@ NAME = "Open WebUI"
 
 # Before `output`, reasoning and tool calls were kept as markup in the reply's text.
 _DETAILS = re.compile(
-    r'<details type="(reasoning|tool_calls)"([^<>]*)>\s*(?:<summary>[^<]*</summary>)?'
+    r'<details type="(reasoning|tool_calls|code_interpreter)"([^<>]*)>\s*'
+    r"(?:<summary>[^<]*</summary>)?"
     r"((?:(?!</?details).)*+)</details>",
     re.DOTALL,
 )
@@ -132,8 +133,13 @@ def _from_markup(text: str, at: datetime, model: str) -> Iterator[Said]:
             yield piece(Reasoning(text=html.unescape(re.sub(r"(?m)^> ?", "", body)).strip()))
             continue
         fields = {name: _unquoted(value) for name, value in _ATTRIBUTE.findall(attributes)}
-        yield piece(blocks.call(None, fields.get("name"), fields.get("arguments")))
-        yield ToolResult(call_id="", name="", text=fields.get("result") or body.strip(), at=at)
+        if kind == "code_interpreter":
+            call, result = blocks.call(None, kind, {"code": body.strip()}), fields.get("output", "")
+        else:
+            call = blocks.call(None, fields.get("name"), fields.get("arguments"))
+            result = fields.get("result") or body.strip()
+        yield piece(call)
+        yield ToolResult(call_id="", name="", text=result, at=at)
     yield piece(Text(text=text[end:].lstrip() if end else text))
 
 
