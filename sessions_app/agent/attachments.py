@@ -1,7 +1,6 @@
 """Turning a file that a user brings into one that a session can hold."""
 
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Sequence
 from hashlib import sha256
 from mimetypes import guess_extension, guess_type
@@ -135,14 +134,13 @@ def content_of(name: str, data: bytes) -> Content:
 
 def _plain(data: bytes) -> Content | Failure:
     start = data[:8192]
-    binary = b"\0" in start and not start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
-    if binary and start.count(0) > len(start) // 20:  # A log may hold a stray NUL.
+    if start.count(0) > len(start) // 20:  # A log may hold a stray NUL.
         return Failure("unknown")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        return Failure("unknown") if binary else Failure("encoding", line)
+        return Failure("unknown") if 0 in start else Failure("encoding", line)
     if len(text) > readers.MAX_CHARS:
         return Failure("long")
     text = re.sub(r"\r\n?", "\n", text)

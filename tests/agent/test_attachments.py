@@ -140,7 +140,7 @@ REFUSALS = {
     "empty.pdf": (b"", "is empty"),
     "blank.txt": (b"\xef\xbb\xbf \r\n", "has no text"),
     "latin.txt": ("one\ntwo\ncafé".encode("latin-1"), "not UTF-8 text, at line 3"),
-    "wide.txt": ("text".encode("utf-16"), "not UTF-8 text, at line 1"),
+    "wide.txt": ("text".encode("utf-16"), "Convert it to UTF-8 text"),
     "program.exe": (b"MZ\x90\0\3\0", "format that cannot be read"),
     "sheet.xlsx": (archive(**{"xl/workbook.xml": "<a/>"}), "format that cannot be read"),
     "half.pdf": (pdf("Text")[:600], "cut short at byte 600"),

@@ -1,6 +1,7 @@
 """A folder on disk, with no way out of it."""
 
 import os
+import re
 import shutil
 from collections import deque
 from collections.abc import Iterator
@@ -18,6 +19,11 @@ MAX_ENTRIES = 20_000
 BULK = {"node_modules", "__pycache__", "venv", "site-packages"}
 # Closed even when named: a write to one of these can make a program run.
 REPOSITORIES = {".git", ".hg", ".svn"}
+# Closed too: a read needs no approval, and what is read goes to the provider.
+SECRETS = re.compile(
+    r"\.env(rc|\.(?!example$|sample$|template$).*)?"
+    r"|\.(ssh|gnupg|aws|azure|kube|netrc|npmrc|pypirc|pgpass|git-credentials)"
+)
 
 
 @contextmanager
@@ -48,6 +54,8 @@ class Folder:
         inner = {part.lower() for part in real.relative_to(self.root).parts}
         if inner & REPOSITORIES or any(map(_is_data_folder, lineage)):
             raise Refused(f"{path} is closed to the file tools.")
+        if any(map(SECRETS.fullmatch, inner)):
+            raise Refused(f"{path} may hold keys, so it is closed. The user can attach it.")
         return real
 
     def has(self, path: str) -> bool:

@@ -16,6 +16,8 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
+from sessions_app.llm.endpoint import is_loopback
+
 from .config import Config
 
 MAX_LIST_PAGES = 100
@@ -69,6 +71,7 @@ class Connection:
         async with httpx2.AsyncClient(
             headers=config.headers,
             timeout=httpx2.Timeout(10, read=None),
+            trust_env=not is_loopback(config.url),  # A proxy would get the key, and then fail.
             event_hooks={"response": [self._note_status]},
         ) as http:
             yield streamable_http_client(

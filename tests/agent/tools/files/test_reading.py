@@ -107,6 +107,16 @@ def test_what_cannot_be_read_says_why(working, folder, run_all):
         assert cause in result.text
 
 
+def test_the_usual_places_for_keys_are_closed(working, folder, run_all):
+    (folder / ".ssh").mkdir()
+    closed, open = [".env", ".env.local", ".ssh/id"], [".env.example", ".gitignore"]
+    for name in closed + open:
+        (folder / name).write_text("KEY=1")
+    (folder / "link").symlink_to(".env")
+    results = run_all(working, *(call("read_file", path=path) for path in [*closed, "link", *open]))
+    assert ["KEY=1" in result.text for result in results] == [False] * 4 + [True] * 2
+
+
 def test_a_folder_search_gives_file_line_and_page(working, folder, run_all):
     for name in ("src/a.py", ".git/config", "node_modules/m.js", ".env"):
         (folder / name).parent.mkdir(exist_ok=True)

@@ -111,7 +111,9 @@ def http_server(port):
             thread.join()
 
 
-def test_streamable_http_through_an_outage_and_a_wrong_key(chat, run, provider):
+def test_streamable_http_through_an_outage_and_a_wrong_key(chat, run, provider, monkeypatch):
+    monkeypatch.setenv("http_proxy", provider.url)  # not for an address on this machine
+    monkeypatch.setenv("no_proxy", "")
     url = f"http://127.0.0.1:{(port := free_port())}/mcp"
     set_up("web", url=url, headers={"Authorization": f"Bearer {SECRET}"})
     with http_server(port):
