@@ -10,9 +10,11 @@ from cachetools import LRUCache, cached
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language, gettext
+from linkify_it import LinkifyIt
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.rules_block import StateBlock, table
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments import highlight
@@ -21,14 +23,17 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from .maths import bracketed_block, bracketed_maths, to_mathml
+from .maths import bracketed_block, bracketed_maths, dollar_block, to_mathml
 
 CACHE_CHARS = 8_000_000
+MAX_ADDRESS_CHARS = 2000
 MAX_HIGHLIGHT_CHARS = 30_000
 MAX_TABLE_TOKENS = 50_000
 LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
+SCHEME = re.compile(r"https?\Z")
 
 _formatter = HtmlFormatter(nowrap=True)
+_addresses = LinkifyIt()
 
 
 def render(text: str) -> SafeString:
@@ -70,7 +75,8 @@ def _lexer(language: str) -> Lexer | None:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("js-default", {"html": False, "breaks": True})
+    # Each unclosed bracket costs as many steps as the deepest nesting allowed.
+    parser = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 40})
     # A definition could be used thousands of times over, and may stream in after its use.
     parser.disable("reference")
     parser.validateLink = lambda url: bool(LINK.match(url))  # type: ignore[method-assign]
@@ -80,13 +86,14 @@ def _parser() -> MarkdownIt:
         allow_labels=False,
         allow_space=False,
         allow_digits=False,
-        allow_blank_lines=False,
         double_inline=True,
         renderer=to_mathml,
     )
+    parser.block.ruler.at("math_block", dollar_block)
     parser.block.ruler.at("table", _bounded_table, {"alt": ["paragraph"]})
     parser.block.ruler.before("fence", "bracketed_block", bracketed_block, {"alt": ["paragraph"]})
     parser.inline.ruler.before("escape", "bracketed_maths", bracketed_maths)
+    parser.inline.ruler.at("linkify", _bare_address)
     for name, rule in _RULES.items():
         parser.add_render_rule(name, rule)
     return parser
@@ -95,6 +102,26 @@ def _parser() -> MarkdownIt:
 def _bounded_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Short rows are padded with empty cells, so a little text could ask for millions."""
     return len(state.tokens) < MAX_TABLE_TOKENS and table(state, start, end, silent)
+
+
+def _bare_address(state: StateInline, silent: bool) -> bool:
+    """Link a whole http(s) address. The parser's own rule fails with linkify-it-py 3."""
+    if silent or state.linkLevel or not state.src.startswith("://", state.pos):
+        return False
+    if not (scheme := SCHEME.search(state.pending[-len("https") :])):
+        return False
+    start = state.pos - len(scheme[0])
+    end = min(start + MAX_ADDRESS_CHARS, state.posMax)
+    found = _addresses.match_at_start(state.src[start:end])
+    if not found or len(found.url) == MAX_ADDRESS_CHARS:
+        return False
+    address = found.url.rstrip("*")  # which closes an emphasis
+    state.pending = state.pending.removesuffix(scheme[0])
+    state.push("link_open", "a", 1).attrs["href"] = state.md.normalizeLink(address)
+    state.push("text", "", 0).content = address
+    state.push("link_close", "a", -1)
+    state.pos = start + len(address)
+    return True
 
 
 def _code(renderer: RendererHTML, tokens: Sequence[Token], index: int, *args: Any) -> str:

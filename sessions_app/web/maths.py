@@ -6,6 +6,7 @@ from xml.etree.ElementTree import tostring
 
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
+from mdit_py_plugins.dollarmath.index import math_block_dollar
 
 MAX_CHARS = 4000
 MAX_LINES = 60
@@ -20,6 +21,8 @@ BRACKETED = re.compile(
     r"\\\((?P<inline>(?:(?!\\\().)+?)\\\)|\\\[(?!\w+\\\])(?P<block>(?:(?!(?<!\\)\\\[).)+?)\\\]",
     re.DOTALL,
 )
+
+_dollar_block = math_block_dollar(allow_labels=False)
 
 
 def to_mathml(tex: str, options: dict[str, bool]) -> str:
@@ -48,6 +51,11 @@ def bracketed_maths(state: StateInline, silent: bool) -> bool:
         token.content = found["inline"] or found["block"]
     state.pos = found.end()
     return True
+
+
+def dollar_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The plugin's own rule would look through the rest of the reply for each unclosed $$."""
+    return _dollar_block(state, start, min(start + MAX_LINES, end), silent)
 
 
 def bracketed_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:

@@ -49,6 +49,10 @@ def test_nothing_rendered_can_run_or_load(text):
         ("```nosuchlanguage\n<b>\n```", "&lt;b&gt;"),
         ("```python\ndef f(): pass\n```", '<span class="k">def</span>'),
         ("![a cat](https://a.test/cat.png)", ">a cat</a>"),
+        ("(See https://a.test/x_y_z.)", ">https://a.test/x_y_z</a>.)"),
+        ("见https://a.test/b，然后", ">https://a.test/b</a>，然后"),
+        ("setup.py, me@a.com, ftp://a.com", "<p>setup.py, me@a.com, ftp://a.com</p>"),
+        ("$$\n" + "- x\n" * 100 + "$$", "<p>$$</p>"),
     ],
 )
 def test_markdown_is_rendered(text, expected):
