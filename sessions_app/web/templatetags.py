@@ -2,6 +2,7 @@
 
 import json
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
 from django.contrib.auth.models import User
@@ -14,7 +15,7 @@ from sessions_app.context.events import Event
 from sessions_app.models import Session
 from sessions_app.store import search
 
-from . import markdown
+from . import markdown, phrases
 
 SESSIONS_PER_PAGE = 30
 BRIEF_CHARS = 120
@@ -22,6 +23,7 @@ SNIPPET_CHARS = 280
 
 register = template.Library()
 register.filter("highlighted", markdown.highlighted)
+register.filter("translated", phrases.translated)
 
 
 @register.inclusion_tag("shell/sessions.html")
@@ -80,12 +82,26 @@ def duration(millis: float) -> str:
     return _("%(count).1f s") % {"count": millis / 1000}
 
 
+def _first_match(text: str, query: str) -> tuple[int, int]:
+    start = 0
+    for piece, matches in search.highlight(text, query):
+        if matches:
+            return start, start + len(piece)
+        start += len(piece)
+    return 0, 0
+
+
+@register.filter
+def place(hit: search.Hit, query: str) -> str:
+    """The query string that opens a session at a hit's first match."""
+    start, end = _first_match(hit.text, query)
+    return urlencode({"at": hit.seq, "start": hit.offset + start, "end": hit.offset + end})
+
+
 @register.filter
 def snippet(text: str, query: str) -> SafeString:
     """The part of a passage around its first match, with the matches marked."""
-    spans = search.highlight(text, query)
-    lead = len(spans[0][0]) if len(spans) > 1 and not spans[0][1] else 0
-    start = max(lead - SNIPPET_CHARS // 4, 0)
+    start = max(_first_match(text, query)[0] - SNIPPET_CHARS // 4, 0)
     end = start + SNIPPET_CHARS
     part = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
     return format_html_join(

@@ -36,6 +36,7 @@ class Size:
 
 FIRST_SCREENS = Size(events=12, chars=10_000)
 PAGE = Size(events=40, chars=60_000)
+SHORT_SESSION = Size(events=80, chars=60_000)
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,9 @@ def after(session: Session, seq: int, size: Size = PAGE) -> Page:
 
 
 def latest(session: Session) -> Page:
-    return before(session, session.last_seq + 1, FIRST_SCREENS)
+    """The end of a session, or all of a short one, which saves a second request."""
+    size = SHORT_SESSION if session.last_seq <= SHORT_SESSION.events else FIRST_SCREENS
+    return before(session, session.last_seq + 1, size)
 
 
 def around(session: Session, seq: int) -> Page:

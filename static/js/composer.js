@@ -51,6 +51,11 @@ onMain(() => {
 // These buttons go once they have done their work, and would take the focus with them.
 on("htmx:beforeSend", "#status [hx-post], #composer .if-running", focusField);
 
+// The answer to a choice may come after the first message has replaced the page.
+on("htmx:beforeSend", "#choices", (form) => {
+  form.addEventListener("htmx:beforeOnLoad", (event) => form.isConnected || event.preventDefault());
+});
+
 on("input", "#composer textarea", () => {
   $("composer-error").textContent = "";
   saveDraft();
@@ -80,6 +85,7 @@ on("htmx:beforeSend", "#composer", (form, { target, detail: { xhr } }) => {
   const message = (sending = { key: draftKey(), text: field().value, files });
   field().value = "";
   setFiles([]);
+  lockPresets(true);
   // On the request itself, since the form may have left the page by the time it ends.
   const settle = () => {
     if (sending !== message) return;
@@ -110,7 +116,13 @@ function moveDraft(xhr) {
 
 on("htmx:beforeOnLoad", "[data-take-draft]", (_, { detail }) => moveDraft(detail.xhr));
 
+// The first message takes the preset with it, so a change from then on would be lost.
+function lockPresets(locked) {
+  for (const radio of document.querySelectorAll("#choices [name=preset]")) radio.disabled = locked;
+}
+
 function giveBack(message) {
+  lockPresets(false);
   field().value = joined(message.text, field().value);
   setFiles([...message.files, ...files]);
 }

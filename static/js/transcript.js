@@ -43,6 +43,34 @@ function jumpTo(seq) {
   item.tabIndex = -1;
   item.focus({ preventScroll: true });
   item.scrollIntoView({ block: item.offsetHeight > innerHeight / 2 ? "start" : "center" });
+  const text = exact?.querySelector(".prose, .bubble, .stack > pre:last-of-type");
+  const { word, earlier } = $("transcript").dataset;
+  if (text && word) showMatch(text, word, Number(earlier));
+}
+
+function* placesOf(word, text) {
+  const walker = document.createTreeWalker(text, NodeFilter.SHOW_TEXT);
+  for (let node; (node = walker.nextNode()); ) {
+    if (node.parentElement.matches(".more")) continue;
+    for (let at = 0; (at = node.data.indexOf(word, at)) >= 0; at += word.length) yield [node, at];
+  }
+}
+
+// Goes to a search hit inside a long text, loading as much of the text as that takes.
+async function showMatch(text, word, earlier) {
+  const places = [...placesOf(word, text)];
+  const more = text.querySelector(".more");
+  if (places.length <= earlier && more) {
+    await htmx.ajax("GET", more.getAttribute("hx-get"), { source: more });
+    if (!more.isConnected) return showMatch(text, word, earlier);
+  }
+  if (!places.length) return;
+  const [node, at] = places[earlier] ?? places.at(-1);
+  const [range, mark] = [new Range(), document.createElement("mark")];
+  range.setStart(node, at);
+  range.setEnd(node, at + word.length);
+  range.surroundContents(mark);
+  mark.scrollIntoView({ block: "center" });
 }
 
 // What is in the window and what is pinned change after a message is drawn.
@@ -95,6 +123,8 @@ on("htmx:beforeSwap", ".pager", (pager) => {
     markItems();
   });
 });
+
+on("htmx:afterSwap", ".carried", (carried) => carried.parentElement.scrollIntoView({ block: "nearest" }));
 
 on("click", "#to-latest", showLatest);
 on("click", "#transcript summary, #transcript .more, #transcript .i-edit", () => (following = false));

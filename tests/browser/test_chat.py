@@ -20,6 +20,23 @@ from tests.chat import words
 from tests.provider import call, calls, fail, say
 
 
+def test_choice_made_just_before_sending_holds_and_locks_at_once(page, server):
+    radio = page.get_by_test_id("preset-picker").locator("[value=handoff]")
+    held = []
+    page.route("**/choose/", lambda route: held.append(route))
+    radio.check()
+    post(page, words(200, "Hello"))
+    assert radio.is_disabled()
+    expect(messages(page)).to_have_count(2)
+    until_idle(page)
+    assert radio.is_checked()
+
+    session = server.session(page.url.split("/")[-2])
+    with page.expect_request_finished(lambda request: request.url.endswith("/choose/")):
+        held[0].continue_()
+    expect(meter(page)).to_have_attribute("data-remaining", str(session["meter"]["remaining"]))
+
+
 def test_preset_locks_and_a_rollover_shows_live_and_after_a_reload(page, provider):
     picker, checkpoint = page.get_by_test_id("preset-picker"), page.get_by_test_id("checkpoint")
     with page.expect_response("**/choose/"):

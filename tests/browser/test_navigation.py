@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import ask, button, composer, imported, messages, open_session
+from tests.browser.driving import ask, button, composer, imported, messages, open_session, post
 from tests.provider import call, calls, say
 
 TEXTS = [f"Message {n}." for n in range(300)]
@@ -61,7 +61,8 @@ def test_search_jumps_to_an_old_hit_and_scrolling_on_reaches_the_live_end(page, 
     expect(page.locator("#dialog")).to_be_hidden()
 
     scroll_until(page, 10**6, texts[-1])
-    ask(page, "Back at the end")
+    post(page, "Back at the end")
+    expect(messages(page).last).to_have_text("OK")
     shown = messages(page).all_inner_texts()
     assert shown[:-2] == texts[2 - len(shown) :]
 
@@ -72,6 +73,20 @@ def test_search_jumps_to_an_old_hit_and_scrolling_on_reaches_the_live_end(page, 
     composer(page).fill("Sent from the past")
     composer(page).press("Enter")
     expect(page.get_by_text("Sent from the past")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("role", ["user", "assistant"])
+def test_search_lands_on_the_word_inside_a_long_message(page, server, role):
+    filler = "A **plain** line about a numbat.\n\n" * 1000
+    texts = ["Hello", "Hello"]
+    texts[role == "assistant"] = f"{filler * 2}The numbat met a wombat.\n\n{filler}"
+    page.goto(f"/sessions/{imported(server, texts)}/")
+    button(page, "Search this session").click()
+    page.locator("#dialog input").fill('"numbat met"')
+    page.locator("#dialog .hits a").first.click()
+    mark = messages(page, role).locator("mark")
+    expect(mark).to_be_in_viewport()
+    assert "a wombat" in mark.evaluate("mark => mark.nextSibling.data.slice(0, 20)")
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(390, "dark"), (1440, "light")])

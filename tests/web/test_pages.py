@@ -90,7 +90,7 @@ def test_no_route_reaches_another_users_session(client, chat):
 
 def test_opening_costs_the_same_at_any_length(client, owner):
     costs = []
-    for count in (40, 2000):
+    for count in (100, 2000):
         session = long_session(owner, count)
         events.state_of(session)
         with CaptureQueriesContext(connection) as queries:
@@ -99,6 +99,11 @@ def test_opening_costs_the_same_at_any_length(client, owner):
         assert "<html" not in page
         costs.append((len(queries), page.count('data-testid="message"') <= 12))
     assert costs[0] == costs[1] <= (6, True)
+
+
+def test_short_session_comes_whole(client, owner):
+    page = client.get(long_session(owner, 40).get_absolute_url()).text
+    assert page.count('data-testid="message"') == 40
 
 
 def test_paging_either_way_gives_each_message_once(client, owner):

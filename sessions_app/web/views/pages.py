@@ -23,6 +23,7 @@ from sessions_app.web.present import Present
 from sessions_app.web.templatetags import session_list
 
 WINDOW_CHOICES = (4096, 8192, 16_384, 32_768, 65_536, 131_072, 262_144)
+MAX_MATCH_CHARS = 200
 
 
 def render_main(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
@@ -61,6 +62,13 @@ def _place_of(session: Session, seq: int) -> int:
     return min(seq, session.last_seq + 1)
 
 
+def _match_in(session: Session, seq: int, start: int, end: int) -> dict[str, Any]:
+    """A place in a message as a word and its count so far, which markdown does not shift."""
+    text = getattr(events.get(session, seq), "text", "")
+    word = text[start:end][:MAX_MATCH_CHARS]
+    return {"word": word, "earlier": text.count(word, 0, start)} if word else {}
+
+
 def _last_preset(user: Account) -> str:
     last = Preference.objects.filter(user=user).values_list("preset", flat=True).first()
     return next((p.id for p in presets.available(user) if p.id == last), PICKER_DEFAULT)
@@ -79,7 +87,10 @@ def home(request: HttpRequest) -> HttpResponse:
 @never_cache
 @refusing
 def session(request: HttpRequest, session_id: UUID) -> HttpResponse:
-    return render_session(request, session_for(request, session_id), number_in(request.GET, "at"))
+    session = session_for(request, session_id)
+    at, start, end = (number_in(request.GET, name) for name in ("at", "start", "end"))
+    match = _match_in(session, at, start or 0, end) if at and end else None
+    return render_session(request, session, at, match=match)
 
 
 @require_safe
