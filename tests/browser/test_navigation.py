@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import ask, button, composer, imported, messages, open_session, post
-from tests.provider import call, calls, say
+from tests.provider import call, calls, overflow, say, stall
 
 TEXTS = [f"Message {n}." for n in range(300)]
 
@@ -137,3 +137,22 @@ def test_language_can_be_switched_and_the_page_stays_live(page, server):
 def test_first_visit_loads_under_150_kb(page):
     sizes = page.evaluate("performance.getEntries().map(entry => entry.transferSize ?? 0)")
     assert 20_000 < sum(sizes) < 150_000
+
+
+def test_switch_to_chinese_covers_the_page_and_what_arrives_live(page, provider):
+    button(page, "简体中文").click()
+    expect(page.locator("html")).to_have_attribute("lang", "zh-hans")
+    page.get_by_role("radio", name="标准 + 换窗").check()
+    provider.script(stall("Half a reply"))
+    post(page, "你好")
+    expect(page.locator("#draft")).to_contain_text("Half")
+    button(page, "停止").click()
+    expect(page.get_by_text("已停止。")).to_be_visible()
+
+    provider.always(overflow())
+    button(page, "继续").click()
+    expect(page.locator(".callout.error")).to_contain_text("请为会话设置更小的窗口。")
+
+    button(page, "English").click()
+    expect(page.locator(".callout.error")).to_contain_text("Give the session a smaller window.")
+    expect(messages(page, "user")).to_have_text(["你好"])
