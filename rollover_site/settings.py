@@ -126,6 +126,7 @@ SERVESTATIC_MAX_AGE = 365 * 24 * 3600
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LOCALE_PATHS = [PACKAGE_DIR.parent / "sessions_app" / "locale"]
 TIME_ZONE = "UTC"
 
 LOGGING = {

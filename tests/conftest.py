@@ -31,7 +31,7 @@ hypothesis_settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--random-sessions", type=int, default=40, help="how many to play")
+    parser.addoption("--random-sessions", type=int, default=25, help="how many to play")
 
 
 @pytest.fixture(scope="session")

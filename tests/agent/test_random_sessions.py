@@ -111,6 +111,10 @@ def check_log(chat):
     for event in chat.events():
         if event.kind == "assistant":
             entries = replay.request_behind(event, state).messages
+            # Checked here too, since the adapter would paper over it for the provider.
+            asked = [c.id for entry in entries for c in getattr(entry, "calls", [])]
+            answered = [entry.call_id for entry in entries if hasattr(entry, "call_id")]
+            assert sorted(asked) == sorted(answered), "no unpaired tool call"
             sent = "\n".join(
                 getattr(entry, "visible", entry.text)
                 for entry in entries
