@@ -28,7 +28,6 @@ from .halting import recovered
 
 COPIED_SETTINGS = (
     "owner_id",
-    "title",
     "preset",
     "model",
     "context_window",
@@ -57,7 +56,8 @@ def fork(source: Session, seq: int | None = None, preset: str | None = None) -> 
     )
     last_seq = _balanced(source, source.last_seq if seq is None else seq)
     copied = {name: getattr(source, name) for name in COPIED_SETTINGS}
-    session = Session.objects.create(**copied, complete=False)
+    title = source.title and f"↳ {source.title.removeprefix('↳ ')}"[:200]
+    session = Session.objects.create(**copied, title=title, complete=False)
     try:
         _copy_log(source, session, last_seq)
         with editing(session.pk) as log:
