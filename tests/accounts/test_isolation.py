@@ -29,7 +29,7 @@ NUMBER, NAME = 4242, "private"
 # Every route that is not named here must refuse. A session's routes must refuse all but its user.
 OPEN_TO_VISITORS = "/healthz /language/ /accounts/sign-in/ /api/docs /api/openapi.json"
 OPEN_TO_MEMBERS = f"""{OPEN_TO_VISITORS}
-    / /start/ /choose/ /sessions/ /search/ /example/ /import/* /presets/* /settings/
+    / /start/ /prepare/ /choose/ /sessions/ /search/ /example/ /import/* /presets/* /settings/
     /accounts/ /accounts/sign-out/ /accounts/password/ /accounts/tokens/
     /api/sessions /api/presets /api/import
 """
