@@ -28,10 +28,10 @@ from .turn import run_turns
 
 logger = logging.getLogger(__name__)
 
-TICK_SECONDS = (
-    0.5  # how soon a Stop from another process is seen; drafts are saved every second tick
-)
-SWEEP_SECONDS = 1.0
+TICK_SECONDS = 0.5  # how soon a Stop from another process is seen
+TICKS_PER_SAVE = 2
+TICKS_PER_RENEWAL = 8
+SWEEP_SECONDS = 2.0
 REPORT_TRIES = 15
 
 _turns: dict[str, tuple[UUID, Future[None]]] = {}
@@ -103,23 +103,24 @@ def _held() -> dict[str, UUID]:
 
 
 async def _tick() -> None:
-    """Keep every running turn's lease and draft, in one transaction for all of them."""
+    """Keep every running turn's lease and draft, with one query for all of them."""
     for tick in count(1):
         await asyncio.sleep(TICK_SECONDS)
         if not (held := _held()):
             return
         with suppress(DatabaseError):  # The turn itself will meet the fault and report it.
-            standing = await db(_keep if tick % 2 == 0 else leases.standing, held)
+            standing = await db(_keep, held, tick)
             for holder in held.keys() - standing:
                 cancel(holder)
 
 
-@transaction.atomic
-def _keep(held: dict[str, UUID]) -> set[str]:
-    leases.renew(held)
+def _keep(held: dict[str, UUID], tick: int) -> set[str]:
+    if tick % TICKS_PER_RENEWAL == 0:
+        leases.renew(held)
     standing = leases.standing(held)
-    shown = {held[holder]: live.draft_of(held[holder]) for holder in standing}
-    drafts.save({session_id: draft for session_id, draft in shown.items() if draft})
+    if tick % TICKS_PER_SAVE == 0:
+        shown = {held[holder]: live.draft_of(held[holder]) for holder in standing}
+        drafts.save({session_id: draft for session_id, draft in shown.items() if draft})
     return standing
 
 

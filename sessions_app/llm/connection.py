@@ -20,7 +20,7 @@ from sessions_app.context.request import Request
 from . import errors, fitting, messages, quirks, sdks, settings, timeouts, transport
 from .endpoint import Endpoint
 
-GATHER_SECONDS = 0.09
+GATHER_SECONDS = 0.1
 CAUGHT_UP_SECONDS = 0.001  # A longer wait for a token shows that none was in the socket.
 BROKEN_ENDINGS = "error", "abort", "insufficient_system_resource"  # OpenRouter, vLLM, DeepSeek
 

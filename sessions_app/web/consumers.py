@@ -24,7 +24,7 @@ from .viewer import Viewer
 
 logger = logging.getLogger(__name__)
 
-ACCESS_CHECK_SECONDS = 2.0
+ACCESS_CHECK_SECONDS = 4.0
 MAX_FRAME_BYTES = 1_000_000  # daphne's own limit is just above
 
 # Close codes, which static/js/live.js acts on.

@@ -78,7 +78,10 @@ class Driver:
         else:
             self.page.goto("about:blank")
             self.page.goto(f"{self.app.url}{path}#{word}", wait_until="commit")
-        shown = self.page.wait_for_function("window.shownAfter", polling=200).json_value()
+        shown = None
+        while not shown:
+            time.sleep(0.4)
+            shown = self.page.evaluate("window.shownAfter")
         self.rest()
         return shown
 
@@ -120,8 +123,8 @@ class Driver:
         extending = 100 * sum(later.extends(earlier) for earlier, later in pairs) / len(pairs)
         print(f"  {len(pairs[-1][1].messages):,} messages sent; {extending:.0f}% extend the last")
 
-    def replies(self):
-        for tokens in (20, 500, 4000):
+    def replies(self, lengths):
+        for tokens in lengths:
             samples = []
             for _ in range(self.runs if tokens > 20 else self.runs + 1):
                 self.visit(self.app.store(conversation(2)))
@@ -150,7 +153,7 @@ def measure(app, browser, provider, options):
     try:
         yield "Start-up (s)", median(starts[1:])
         driver = Driver(app, browser, provider, options.runs)
-        yield from driver.replies()
+        yield from driver.replies(options.replies)
         for size in options.sizes:
             yield from driver.session(size)
         if isinstance(app, Rollover) and options.longest:
@@ -166,6 +169,7 @@ def main():
     parser.add_argument("peer", nargs="?", help="a virtual environment that holds open-webui")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--starts", type=int, default=3)
+    parser.add_argument("--replies", type=int, nargs="*", default=[20, 500, 4000])
     parser.add_argument("--sizes", type=int, nargs="*", default=[10, 1000, 10_000])
     parser.add_argument(
         "--longest", type=int, default=100_000, help="for Rollover alone; 0 skips it"

@@ -11,6 +11,8 @@ import xllamacpp
 
 from . import child
 
+# A small model can repeat itself until its window is full, and a rollover would let it go on.
+MAX_REPLY_TOKENS = 1024
 SMOLLM3_TEMPLATE = Path(__file__).with_name("smollm3.jinja")
 
 
@@ -18,6 +20,7 @@ def configure(weights: Path, window_tokens: int) -> xllamacpp.CommonParams:
     params = xllamacpp.CommonParams()
     params.model.path = str(weights)
     params.n_ctx = window_tokens
+    params.n_predict = MAX_REPLY_TOKENS
     params.n_parallel = 1  # sessions take turns, and each has the whole window
     params.cache_prompt = True
     params.cache_ram_mib = 1024  # for the prompts of the sessions that are not running
