@@ -39,6 +39,8 @@ def take_reply(log: Log, reply: Assistant, endpoint: Endpoint) -> None:
     elif reply.finish == "limit" and not reply.calls:
         text = "The reply reached the output limit. Continue, or raise the limit in the settings."
         halting.halt(log, Pause(reason="limit", text=text))
+    elif not (state.running or state.standing.queue):
+        halting.release(log)  # here, to save the usual turn a transaction
 
 
 def _window_ran_out(state: State, reply: Assistant) -> bool:

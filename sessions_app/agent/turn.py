@@ -17,7 +17,7 @@ async def run_turns(lease: Lease) -> None:
     """Work until the request is answered and the queue is empty, or the turn is halted."""
     remote = await remote_tools(lease)
     specs = [tool.spec for tool in remote]
-    while step := await lease.edit(boundary.cross, specs):
+    while lease.session.running and (step := await lease.edit(boundary.cross, specs)):
         endpoint = await db(routing.endpoint_of, lease.state.setup.model)
         match step:
             case Next.SUMMARISE:

@@ -95,11 +95,13 @@ async def _relay(
     stream: StreamedResponse, on_delta: messages.OnDelta, deadline: asyncio.Timeout
 ) -> None:
     now = asyncio.get_running_loop().time
-    first_at = idle_since = 0.0
+    first_at = idle_since = heard_at = 0.0
     async for event in stream:
         arrived_at = now()
         first_at = first_at or arrived_at
-        deadline.reschedule(arrived_at + timeouts.STALL_SECONDS)
+        if arrived_at - heard_at > GATHER_SECONDS:  # A new timer for each token would be dear.
+            heard_at = arrived_at
+            deadline.reschedule(arrived_at + timeouts.STALL_SECONDS)
         kind, text = messages.delta(event)
         if text:
             on_delta(kind, scrub(text))
