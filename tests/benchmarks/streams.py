@@ -25,7 +25,7 @@ def reply(size):
     return "".join(f"w{n}." + (" " if (n + 1) % 40 else "\n\n") for n in range(size))
 
 
-async def watch(client, server, session, start_after):
+async def watch(client, server, session, size, start_after):
     """When each word first came, by its number."""
     came, address = {}, f"{server.url}/sessions/{session}/socket/?language=en&after=0"
     async with client.ws_connect(address, origin=server.url) as socket:
@@ -37,16 +37,16 @@ async def watch(client, server, session, start_after):
             now = time.time()
             for number in re.findall(r"\bw(\d+)\.", frame.data):
                 came.setdefault(int(number), now)
-            if 'data-testid="message"' in frame.data and "w0." in frame.data:
+            if size - 1 in came:
                 return came
     return came
 
 
-async def watch_all(server, sessions):
+async def watch_all(server, sessions, size):
     jar, unlimited = aiohttp.CookieJar(unsafe=True), aiohttp.TCPConnector(limit=0)
     async with aiohttp.ClientSession(cookie_jar=jar, connector=unlimited) as client:
         await client.get(server.sign_in_url)
-        watchers = (watch(client, server, s, 2 + n / 25) for n, s in enumerate(sessions))
+        watchers = (watch(client, server, s, size, 2 + n / 25) for n, s in enumerate(sessions))
         return await asyncio.gather(*watchers)
 
 
@@ -69,7 +69,7 @@ def main():
         sessions = [server.new_session() for _ in range(options.sessions)]
         process = psutil.Process(server.process.pid)
         process.cpu_percent()
-        seen = asyncio.run(watch_all(server, sessions))
+        seen = asyncio.run(watch_all(server, sessions, size))
         load = process.cpu_percent()
         began = {request.messages[-1].text: request.received_at for request in provider.requests}
 
