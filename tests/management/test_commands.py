@@ -83,7 +83,11 @@ def test_a_headless_turn_can_be_stopped(server, provider, way):
     session = server.new_session()
     provider.script(stall("Half"))
     command = [ROLLOVER, "run", "--session", session, "Hello"]
-    with subprocess.Popen(command, env=server.env, stderr=subprocess.PIPE, text=True) as run:
+    # A shell's background job ignores SIGINT, and its children would too.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    run = subprocess.Popen(command, env=server.env, stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, before)
+    with run:
         eventually(lambda: provider.requests)
         assert server.session(session)["status"] == "running"
         if way == "the API":
