@@ -20,8 +20,6 @@ from sessions_app.context.request import Request
 from . import errors, fitting, messages, quirks, sdks, settings, timeouts, transport
 from .endpoint import Endpoint
 
-GATHER_SECONDS = 0.1
-CAUGHT_UP_SECONDS = 0.001  # A longer wait for a token shows that none was in the socket.
 BROKEN_ENDINGS = "error", "abort", "insufficient_system_resource"  # OpenRouter, vLLM, DeepSeek
 
 # It warns of each setting that a model does not take, and then rightly leaves it out.
@@ -95,20 +93,14 @@ async def _relay(
     stream: StreamedResponse, on_delta: messages.OnDelta, deadline: asyncio.Timeout
 ) -> None:
     now = asyncio.get_running_loop().time
-    first_at = idle_since = heard_at = 0.0
+    heard_at = 0.0
     async for event in stream:
-        arrived_at = now()
-        first_at = first_at or arrived_at
-        if arrived_at - heard_at > GATHER_SECONDS:  # A new timer for each token would be dear.
-            heard_at = arrived_at
-            deadline.reschedule(arrived_at + timeouts.STALL_SECONDS)
+        if now() - heard_at > timeouts.STALL_SECONDS / 100:  # A timer for each token would be dear.
+            heard_at = now()
+            deadline.reschedule(heard_at + timeouts.STALL_SECONDS)
         kind, text = messages.delta(event)
         if text:
             on_delta(kind, scrub(text))
-        # Waking for a token costs more than handling it, so let a few gather in the socket.
-        if arrived_at - idle_since > CAUGHT_UP_SECONDS and arrived_at - first_at > GATHER_SECONDS:
-            await asyncio.sleep(GATHER_SECONDS)
-        idle_since = now()
 
 
 def _whole(endpoint: Endpoint, response: ModelResponse) -> ModelResponse:

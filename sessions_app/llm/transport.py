@@ -1,14 +1,19 @@
 """The HTTP client that every SDK is given, which makes them all behave alike."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
+from time import monotonic
 
 import httpx2
 
 from . import timeouts
 from .endpoint import Endpoint
+
+GATHER_SECONDS = 0.1
+CAUGHT_UP_SECONDS = 0.001  # A longer wait for a chunk shows that none had come yet.
 
 _ERROR = re.compile(rb'\s*\{.{0,200}?"error"', re.DOTALL)
 # Lines of a stream that no SDK can read, each with what stands in for it.
@@ -56,13 +61,34 @@ async def _expose_failure(response: httpx2.Response) -> None:
         response.status_code = 400
     elif "content-encoding" not in response.headers:
         assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _MendedLines(response.stream)
+        response.stream = _MendedLines(_Gathered(response.stream))
 
 
-class _MendedLines(httpx2.AsyncByteStream):
+class _Filter(httpx2.AsyncByteStream):
     def __init__(self, stream: httpx2.AsyncByteStream) -> None:
         self._stream = stream
 
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+class _Gathered(_Filter):
+    """Waking for a token costs more than handling it, so let a few gather in the socket."""
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        first_at = asked_at = 0.0
+        rested = False
+        async for chunk in self._stream:
+            first_at = first_at or monotonic()
+            waited = monotonic() - asked_at > CAUGHT_UP_SECONDS
+            # On a busy loop, fetching what has gathered is a wait too. So never rest twice running.
+            if rested := waited and not rested and monotonic() - first_at > GATHER_SECONDS:
+                await asyncio.sleep(GATHER_SECONDS)
+            yield chunk
+            asked_at = monotonic()
+
+
+class _MendedLines(_Filter):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         unfinished = b""
         async for chunk in self._stream:
@@ -71,6 +97,3 @@ class _MendedLines(httpx2.AsyncByteStream):
                 lines = pattern.sub(mended, lines)
             yield lines + end
         yield unfinished
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
