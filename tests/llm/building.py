@@ -1,9 +1,13 @@
 """Requests and replies for the adapter's tests."""
 
+import asyncio
+import json
+
 from sessions_app.context.events import Assistant, Setup, ToolResult
 from sessions_app.context.options import Options
 from sessions_app.context.parts import Text, ToolCall, ToolSpec
 from sessions_app.context.request import Prompt, Request
+from tests.provider import fail
 
 MODELS = {
     "chat": "openai-chat:scripted",
@@ -43,3 +47,14 @@ def looks_up(call_id, arguments="{}"):
 
 def result(call_id, text="Found.", **fields):
     return ToolResult(call_id=call_id, name="look_up", text=text, **fields)
+
+
+async def until(condition):
+    async with asyncio.timeout(5):
+        while not condition():
+            await asyncio.sleep(0.002)
+
+
+def streaming(*events):
+    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    return fail(200, in_stream=True, body=body.encode())

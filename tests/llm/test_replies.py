@@ -1,5 +1,4 @@
 import asyncio
-import json
 import subprocess
 import sys
 import threading
@@ -11,15 +10,9 @@ from sessions_app.context.parts import Reasoning
 from sessions_app.llm import client, messages
 from sessions_app.llm.endpoint import KINDS, Endpoint, from_environment
 from sessions_app.llm.errors import ProviderError
-from tests.provider import call, calls, fail, raw_call, say
+from tests.provider import call, calls, raw_call, say
 
-from .building import MODELS, looks_up, reply, request, result
-
-
-async def until(condition):
-    async with asyncio.timeout(5):
-        while not condition():
-            await asyncio.sleep(0.002)
+from .building import MODELS, looks_up, reply, request, result, streaming, until
 
 
 async def test_text_and_reasoning_are_streamed_and_returned(server, ask):
@@ -80,11 +73,6 @@ def test_a_reply_from_a_known_address_is_priced(model):
         provider_url=Endpoint(kind, kind, name).url,
     )
     assert messages.reply(response, model, request(), squeezed=False).usage.cost > 0
-
-
-def streaming(*events):
-    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
-    return fail(200, in_stream=True, body=body.encode())
 
 
 HALF = {"choices": [{"delta": {"content": "Half"}}]}
