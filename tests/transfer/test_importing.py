@@ -29,6 +29,11 @@ from tests.transfer.samples import (
     zipped,
 )
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 
 def long_chat(turns):
     return [say(words(150, f"{say.__name__}{n}")) for n in range(turns) for say in (user, reply)]
@@ -90,6 +95,19 @@ def test_a_codex_thread_in_several_files_comes_in_whole(bring):
         ["One", "Forked"],
     ]
     assert "must come in the same zip (1)" in bring(files["rollout-2-t_b.jsonl"]).lines[0]
+
+
+def test_a_log_that_codex_compressed_comes_in_alone_or_in_a_zip(bring):
+    log = FILES["codex.jsonl"]
+    assert said(bring(zstd.compress(log)).sessions[0]) == said(bring(log).sessions[0])
+    later = codex_file("t", ["Two"], after=("t", 2))
+    files = {
+        "rollout-1-t.jsonl.zst": zstd.compress(codex_file("t", ["One"])),
+        "rollout-2-t_b.jsonl": later,
+        "rollout-2-t_b.jsonl.zst": zstd.compress(later),
+    }
+    [session] = bring(zipped(files)).sessions
+    assert said(session) == [("user", "One"), ("user", "Two")]
 
 
 def test_dates_and_speakers_are_stored(bring):
@@ -206,8 +224,11 @@ BAD = {
     "zip is damaged or cut short": zipped({"conversations.json": GOOD})[:-30],
     "zip is encrypted": encrypted(),
     "unusual compression": bzipped(),
-    "The file is compressed with Zstandard": b"\x28\xb5\x2f\xfd\x04",
-    "old.jsonl.zst is compressed": zipped({"new.jsonl": GOOD, "old.jsonl.zst": b""}),
+    "The file is damaged or cut short": zstd.compress(GOOD)[:-5],
+    "In old.jsonl.zst: The file is damaged": zipped({"new.jsonl": GOOD, "old.jsonl.zst": GOOD}),
+    "In b.jsonl.zst: Unpacked, the JSON is over the limit": zipped(
+        dict.fromkeys(["a.jsonl.zst", "b.jsonl.zst"], zstd.compress(b" " * 60_000))
+    ),
     "1,000 tool calls": chat(calls(*range(1001), name="a", arguments="")),
     "holds no .json": zipped({"inner.zip": b""}),
     "Unpacked, the zip's JSON is 200,000 bytes": zipped({"conversations.json": b" " * 200_000}),

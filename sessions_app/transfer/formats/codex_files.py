@@ -19,7 +19,7 @@ class Base(Struct):
     end_ordinal_exclusive: int
 
     def is_in(self, document: Document) -> bool:
-        return document.name.lower().endswith(f"{self.thread_id}.jsonl")
+        return document.name.lower().removesuffix(".zst").endswith(f"{self.thread_id}.jsonl")
 
 
 class Opening(Struct):
