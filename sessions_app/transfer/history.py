@@ -20,7 +20,7 @@ from sessions_app.context.state import State
 from sessions_app.models import MIN_WINDOW, Session
 from sessions_app.store.log import Log, editing
 
-from . import pairing
+from . import pairing, titles
 from .conversation import SYSTEM, Conversation
 from .pairing import Step
 from .report import Outcome
@@ -40,6 +40,7 @@ class History:
         self.source = source
         self.outcome = Outcome(left_out=conversation.left_out)
         self._at = UNDATED
+        self._request = ""  # the title that the user's first words give
 
     def jobs(self, new_session: Callable[[], Session]) -> Iterator[Job]:
         """The writes. A conversation in which nothing is said has none."""
@@ -97,6 +98,8 @@ class History:
                 )
             else:
                 log.session.title = log.session.title or actions.title_from(message.text)
+                if not self._request and name != self.source:
+                    self._request = titles.from_request(message.text)
             windows.append_message(log, replace(message, text=codec.scrub(message.text)))
             return
         reply = log.append(_with_new_call_ids(message, log.state.seq))
@@ -114,7 +117,8 @@ class History:
 
     def _finish(self, log: Log) -> None:
         session = log.session
-        session.title = actions.one_line(self.conversation.title)[:MAX_TITLE_CHARS] or session.title
+        given = actions.one_line(self.conversation.title)[:MAX_TITLE_CHARS]
+        session.title = given or self._request or session.title
         session.active_at = min(session.active_at, timezone.now())
         text = " ".join([f"Imported from {self.source}.", *self.outcome.lines])
         log.append(Info(topic="import", text=text))

@@ -110,6 +110,24 @@ def test_a_log_that_codex_compressed_comes_in_alone_or_in_a_zip(bring):
     assert said(session) == [("user", "One"), ("user", "Two")]
 
 
+def test_an_untitled_conversation_is_named_by_the_first_words_that_the_user_wrote(bring):
+    def logged(text, **extra):
+        return {"type": "user", "message": user(text), **extra}
+
+    command = logged("<command-name>/init</command-name>")
+    log = [command, logged("Analyse this codebase", isMeta=True), logged("Add a test")]
+    assert bring(as_json(log)).sessions[0].title == "Add a test"
+    assert bring(as_json(log[:2])).sessions[0].title == "/init"
+    openings = [
+        ["/model opus", "<local-command-stdout>Set</local-command-stdout>", "Add a test"],
+        ["<ide_selection>a = 1</ide_selection>\n\nAdd a test"],
+        ["# Context from my IDE setup:\n\n## Open tabs:\n\n## My request for Codex:\nAdd a test"],
+        [[{"type": "image_url"}, {"type": "text", "text": "Add a test"}]],
+    ]
+    report = bring(as_json([{"messages": list(map(user, texts))} for texts in openings]))
+    assert {session.title for session in report.sessions} == {"Add a test"}
+
+
 def test_dates_and_speakers_are_stored(bring):
     imported = bring(FILES["openai.json"]).chat
     ask, call, answer, last = imported.events("user", "assistant", "tool_result")
