@@ -1,7 +1,7 @@
 """Turning a file that a user brings into one that a session can hold."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from mimetypes import guess_extension, guess_type
 from pathlib import PurePosixPath
@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.translation import gettext_lazy as _
+from msgspec.structs import replace
 
 from sessions_app.context import tokens
 from sessions_app.context.errors import Refused
@@ -73,12 +74,23 @@ def read_posted(files: Sequence["UploadedFile[bytes]"]) -> list[Upload]:
         check_size(file.name or "", file.size or 0)
     if sum(file.size or 0 for file in files) > MAX_REQUEST_BYTES:
         raise _refusal("", Failure("together"))
-    uploads: list[Upload] = []
+    uploads: dict[str, Upload] = {}
     for file in files:
-        uploads.append(read_upload(file.name or "", file.read()))
-        if sum(len(upload.text) for upload in uploads) > MAX_REQUEST_CHARS:
+        upload = _set_apart(read_upload(file.name or "", file.read()), uploads)
+        uploads[upload.ref.name] = upload
+        if sum(len(upload.text) for upload in uploads.values()) > MAX_REQUEST_CHARS:
             raise _refusal("", Failure("together"))
-    return uploads
+    return list(uploads.values())
+
+
+def _set_apart(upload: Upload, others: Mapping[str, Upload]) -> Upload:
+    """Files from two folders may share a name, and one would replace the other."""
+    name, number = upload.ref.name, 1
+    path = PurePosixPath(name)
+    while name in others and others[name].data != upload.data:
+        number += 1
+        name = f"{path.stem} ({number}){path.suffix}"
+    return Upload(replace(upload.ref, name=name), upload.data, upload.text)
 
 
 def check_size(name: str, size: int) -> None:

@@ -11,7 +11,7 @@ from sessions_app.context.events import Assistant, Checkpoint, Event, NoteWrite
 
 
 class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class Answer(BaseModel):

@@ -7,6 +7,7 @@ from django.http import HttpResponse, StreamingHttpResponse
 from ninja import File, Router, Status, UploadedFile
 
 from sessions_app.agent.outcomes import describe
+from sessions_app.context.errors import Refused
 from sessions_app.context.presets import HEADLESS_DEFAULT
 from sessions_app.transfer import exporting
 from sessions_app.transfer.importing import import_file
@@ -27,6 +28,11 @@ def import_sessions(
     context_window: int | None = None,
 ) -> Status[list[dict[str, Any]]]:
     """The sessions, in the file's order. The `Import-Report` header counts what was left out."""
+    # Either would be dropped in silence.
+    if len(request.FILES.getlist("file")) > 1:
+        raise Refused("Send one file at a time, or several in one zip.")
+    if astray := {"preset", "model", "context_window"} & (request.POST.keys() - request.GET.keys()):
+        raise Refused(f"Give {min(astray)} in the address, as /api/import?{min(astray)}=...")
     report = import_file(
         request.auth, file, preset=preset, model=model, context_window=context_window
     )

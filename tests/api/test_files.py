@@ -46,6 +46,25 @@ def test_one_bad_file_stores_none(server):
     assert server.events(session) == []
 
 
+def test_a_form_that_cannot_be_taken_gets_a_detail(server):
+    path = f"/sessions/{server.new_session()}/files"
+    crowded = server.api.post(path, files=[("file", b"text")] * 101)
+    assert (crowded.status_code, "100 files" in crowded.json()["detail"]) == (413, True)
+    broken = server.api.post(path, content="x", headers={"Content-Type": "multipart/form-data"})
+    assert (broken.status_code, "boundary" in broken.json()["detail"]) == (400, True)
+
+
+def test_files_of_one_name_in_one_request_are_all_kept(server):
+    path = f"/sessions/{server.new_session()}/files"
+    files = [("file", (f"{folder}/README.md", folder)) for folder in ("one", "two", "one", "six")]
+    names = [file["path"] for file in server.api.post(path, files=files).json()]
+    assert {name: server.api.get(f"{path}/{name}").text for name in names} == {
+        "README.md": "one",
+        "README (2).md": "two",
+        "README (3).md": "six",
+    }
+
+
 def test_run_writes_to_its_workspace_only_as_its_flags_allow(server, provider, tmp_path):
     (folder := tmp_path / "work").mkdir()
     (folder / "a.txt").write_text("old")

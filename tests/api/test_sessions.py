@@ -173,6 +173,10 @@ def test_a_preset_is_copied_listed_and_used(server, provider):
         ("GET", "/sessions/ID/history?q=%20", None, 422, "q is empty"),
         ("GET", "/sessions/not-an-id", None, 404, "no such session"),
         ("GET", "/nothing", None, 404, "/api/docs"),
+        ("GET", "/", None, 404, "/api/docs"),
+        ("PUT", "/sessions/ID", None, 405, "only DELETE, GET, PATCH"),
+        ("GET", "/sessions/ID/messages", None, 405, "only POST"),
+        ("POST", "/sessions", {"temperature": float("nan")}, 422, "temperature"),
         (
             "POST",
             "/presets",

@@ -34,6 +34,8 @@ def test_the_api_refuses_with_a_detail(server):
         (upload(server, b""), "empty"),
         (upload(server, FILES["openai.json"], preset="nope"), "no preset"),
         (server.api.post("/import"), "file"),
+        (server.api.post("/import", files=[("file", b"[]")] * 2), "one file at a time"),
+        (server.api.post("/import", files={"file": b"[]"}, data={"preset": "a"}), "?preset="),
     ]:
         assert response.status_code == 422
         assert cause in response.json()["detail"]
