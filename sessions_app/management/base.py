@@ -1,6 +1,7 @@
 """What the app's commands share: a database that is ready, and one-line errors."""
 
 import io
+import os
 import sys
 from typing import Any
 
@@ -25,12 +26,17 @@ class AppCommand(BaseCommand):
         "--force-color",
     }
 
-    def execute(self, *args: Any, **options: Any) -> Any:
+    def execute(self, *args: Any, **options: Any) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows has a narrow code page
         try:
             schema.prepare()
-            return super().execute(*args, **options)
+            super().execute(*args, **options)
+            self.stdout.flush()
+        except BrokenPipeError:  # as in `rollover export ID | head`
+            # Python flushes again at exit, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
         except Refused as refusal:
             raise CommandError(refusal) from refusal
         except DatabaseError as fault:

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import sqlite3
 import stat
@@ -11,6 +12,7 @@ import psutil
 import pytest
 from django.core.management import CommandError, call_command
 
+from sessions_app.agent.tools import approvals
 from sessions_app.models import Event
 from tests.chat import eventually
 from tests.provider import call, fail, say, stall
@@ -76,6 +78,21 @@ def test_run_fails_with_the_cause(server, provider):
     provider.script(fail(401))
     result = server.command("run", "Hello")
     assert (result.returncode, result.stdout, "key" in result.stderr) == (1, "", True)
+
+
+def test_run_does_not_take_an_empty_id_for_a_new_session(owner, monkeypatch):
+    monkeypatch.setattr(approvals, "unattended", None)
+    with pytest.raises(CommandError, match="no session"):
+        call_command("run", "--session", "", "Hello")
+
+
+def test_a_command_whose_reader_has_gone_ends_quietly(server):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing) as pipe:
+        options = {"capture_output": False, "stdout": pipe, "stderr": subprocess.PIPE}
+        result = server.command("verify", server.new_session(), **options)
+    assert (result.returncode, result.stderr) == (1, "")
 
 
 @pytest.mark.parametrize("way", ["the API", "Ctrl-C"])

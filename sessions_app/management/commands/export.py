@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from contextlib import suppress
 from typing import Any
 
 from sessions_app.management.base import AppCommand, find_session
@@ -19,6 +18,5 @@ class Command(AppCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        with suppress(BrokenPipeError):  # as in `rollover export ID | head`
-            for piece in FORMATS[options["format"]].write(find_session(options["id"])):
-                self.stdout.write(piece, ending="")
+        for piece in FORMATS[options["format"]].write(find_session(options["id"])):
+            self.stdout.write(piece, ending="")

@@ -102,7 +102,7 @@ def _session(options: dict[str, Any]) -> Session:
         "workspace": options["workspace"] and _folder(options["workspace"]),
     }
     fields = {name: value for name, value in given.items() if value is not None}
-    if options["session"]:
+    if options["session"] is not None:  # Empty is a script's unset variable, not a new session.
         return actions.configure(find_session(options["session"]), **fields)
     routing.endpoint_of(fields.get("model") or routing.default_model())
     return actions.create_session(owner(), **fields)
