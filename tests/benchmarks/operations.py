@@ -39,9 +39,10 @@ def timed(action, runs=7):
         began = time.perf_counter()
         result = action()
         samples.append((time.perf_counter() - began) * 1000)
-        result.raise_for_status() if isinstance(
-            result, httpx.Response
-        ) else result.check_returncode()
+        if isinstance(result, httpx.Response):
+            result.raise_for_status()
+        else:
+            result.check_returncode()
     return median(samples)
 
 

@@ -41,11 +41,10 @@ def soak(server, rollovers, kills):
         tag = f"message-{number:06}" + (" <roll>" if number % 5 == 0 else "")
         started = time.perf_counter()
         try:
-            # Acknowledged by the first call, and answered by the second.
             server.send(session, f"{tag} {prose(650)}", wait=False)
             acknowledged.append(tag.split()[0])
             while (status := server.session(session))["status"] != "idle":
-                pass
+                time.sleep(0.002)
         except httpx.TransportError:
             killer.join()
             server.start()

@@ -2,6 +2,7 @@
 
     python -m tests.benchmarks.streams [--sessions 75] [--rate 50]
 
+The sockets first sit idle, and then a session starts every 40 ms.
 A token's delay runs from when the provider was due to write it until it is on the socket.
 """
 
@@ -18,6 +19,8 @@ import psutil
 
 from tests.provider import Provider, say
 from tests.server import TOKEN, Server
+
+CONNECT_SECONDS, IDLE_SECONDS = 3, 12
 
 
 def reply(size):
@@ -46,8 +49,18 @@ async def watch_all(server, sessions, size):
     jar, unlimited = aiohttp.CookieJar(unsafe=True), aiohttp.TCPConnector(limit=0)
     async with aiohttp.ClientSession(cookie_jar=jar, connector=unlimited) as client:
         await client.get(server.sign_in_url)
-        watchers = (watch(client, server, s, size, 2 + n / 25) for n, s in enumerate(sessions))
-        return await asyncio.gather(*watchers)
+        start = CONNECT_SECONDS + IDLE_SECONDS
+        watchers = asyncio.gather(
+            *(watch(client, server, s, size, start + n / 25) for n, s in enumerate(sessions))
+        )
+        process = psutil.Process(server.process.pid)
+        await asyncio.sleep(CONNECT_SECONDS)
+        process.cpu_percent()
+        await asyncio.sleep(IDLE_SECONDS)
+        idle = process.cpu_percent()
+        seen = await watchers
+        print(f"server CPU: {idle:.0f}% idle, {process.cpu_percent():.0f}% streaming")
+        return seen
 
 
 def main():
@@ -67,10 +80,7 @@ def main():
         server.send(server.new_session(), "Warm up")
         provider.always(say(reply(size), rate=options.rate))
         sessions = [server.new_session() for _ in range(options.sessions)]
-        process = psutil.Process(server.process.pid)
-        process.cpu_percent()
         seen = asyncio.run(watch_all(server, sessions, size))
-        load = process.cpu_percent()
         began = {request.messages[-1].text: request.received_at for request in provider.requests}
 
     delays = [
@@ -79,7 +89,7 @@ def main():
         for number, at in came.items()
     ]
     percentiles = quantiles(delays, n=100)
-    print(f"{len(delays):,} of {size * len(sessions):,} tokens arrived; server CPU {load:.0f}%")
+    print(f"{len(delays):,} of {size * len(sessions):,} tokens arrived")
     print(
         f"median {percentiles[49]:.0f} ms, 95% {percentiles[94]:.0f} ms, worst {max(delays):.0f} ms"
     )
