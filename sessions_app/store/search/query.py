@@ -91,7 +91,7 @@ def _dates(text: str) -> tuple[str, ...]:
 
 def _weigh(text: str) -> dict[str, float]:
     weights: dict[str, float] = {}
-    for token in words.TOKEN.finditer(words.unaccented(text)):
+    for token in words.TOKEN.finditer(words.unaccented(words.uncoloured(text))):
         if run := token["run"]:
             weights = _weigh_run(run) | weights
         else:

@@ -35,6 +35,11 @@ _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = Lock()  # A stemmer keeps state.
 
 
+def uncoloured(text: str) -> str:
+    """`text` without a terminal's colour codes, which would join the next word."""
+    return _COLOURS.sub("", text)
+
+
 def unaccented(text: str) -> str:
     if text.isascii():
         return text
@@ -48,7 +53,7 @@ def fold(text: str) -> str:
 
 def literal(text: str) -> str:
     """The form in which a quoted phrase is compared."""
-    return " ".join(fold(_COLOURS.sub("", text)).split())
+    return " ".join(fold(uncoloured(text)).split())
 
 
 def stem(word: str) -> str:
@@ -103,7 +108,7 @@ _cached_terms = lru_cache(maxsize=16_384)(_chunk_terms)
 
 def terms(text: str) -> list[str]:
     found: list[str] = []
-    for chunk in _COLOURS.sub("", text).split():
+    for chunk in uncoloured(text).split():
         found += _cached_terms(chunk) if len(chunk) <= MAX_WORD_CHARS else _chunk_terms(chunk)
     return found
 

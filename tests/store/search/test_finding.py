@@ -61,6 +61,7 @@ def file(name):
         ("We bought two kayaks.", "When did we buy a kayak?"),
         ("Meet at the Café Zürich.", "cafe zurich"),
         ("Meet at the cafe.", "CAFÉ"),
+        ("Deadlock detected", "\x1b[31mDeadlock\x1b[0m"),
         ("Die Straße in Łódź", "strasse lodz"),
         ("Встреча в Москве", "МОСКВЕ"),
         ("बैठक दिल्ली में है", "दिल्ली"),
