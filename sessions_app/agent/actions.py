@@ -9,7 +9,6 @@ from django.contrib.auth.models import User as Account
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
-from msgspec.structs import replace
 
 from sessions_app.context import codec, notices, tokens
 from sessions_app.context.errors import Conflict, Refused
@@ -115,7 +114,8 @@ def send(
     check_message(text, attachments)
     routing.look_up(session)
     with recovered(session.pk) as log:
-        accept(log, User(text=text, steer=steer), attachments)
+        queued = log.session.running or bool(log.state.standing.queue)
+        accept(log, User(text=text, steer=steer, queued=queued), attachments)
     return log.session
 
 
@@ -131,7 +131,7 @@ def check_message(text: str, attachments: Sequence[object] = ()) -> None:
 
 def accept(log: Log, message: User, attachments: Sequence[Upload] = ()) -> None:
     session, state = log.session, log.state
-    if len(state.standing.queue) >= MAX_QUEUE:
+    if message.queued and len(state.standing.queue) >= MAX_QUEUE:
         raise Conflict(
             _("%(limit)d messages are waiting already, which is the limit. Remove one, or wait.")
             % {"limit": MAX_QUEUE}
@@ -144,8 +144,7 @@ def accept(log: Log, message: User, attachments: Sequence[Upload] = ()) -> None:
         setups.refresh(log)
         if not state.surface and not state.checkpoint and (notice := notices.window_notice(state)):
             log.append(notice)
-    queued = session.running or bool(state.standing.queue)
-    windows.append_message(log, replace(message, queued=queued), attachments)
+    windows.append_message(log, message, attachments)
     if not session.running:
         start_turn(log)
 

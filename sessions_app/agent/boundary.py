@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from sessions_app.context import notices
-from sessions_app.context.events import Delivery, Notice, Pause, Reason, User
-from sessions_app.context.meter import is_due, rollover_point
+from sessions_app.context.events import Delivery, Notice, Pause, Reason
+from sessions_app.context.meter import is_due
 from sessions_app.context.parts import ToolSpec
-from sessions_app.context.room import room_in
 from sessions_app.context.state import State
 from sessions_app.store.log import Log
 
 from . import halting, setups, windows
-from .recall import recall
+from .recall import recall_notice
 
 # So that a loop cannot run up a bill. Continue grants as many again.
 MAX_STEPS = 250
@@ -37,7 +36,8 @@ def cross(log: Log, remote_tools: Sequence[ToolSpec]) -> Next | None:
     setups.adopt(log, setup)
     if state.running:
         _tell(log, notices.change_notice(state))
-        _tell(log, _recall(log))
+        if not checkpoint_reason(state):
+            _tell(log, recall_notice(log.session, state))
 
     if reason := checkpoint_reason(state):
         if needed := _model_call_before(state, reason):
@@ -94,22 +94,3 @@ def _limit_reached(state: State) -> str:
     if standing.idle_resets > MAX_IDLE_RESETS:
         return "Paused, because the model kept asking for a new window and did no work between."
     return ""
-
-
-def _recall(log: Log) -> Notice | None:
-    state, message = log.state, _awaiting_recall(log.state)
-    if not message or state.window == 1 or state.standing.overflows or checkpoint_reason(state):
-        return None
-    max_tokens = room_in(state).recall
-    # For a question, a recall may fill an old window and so end it. For a paste it is worth less.
-    if not state.news or message.tokens > max_tokens:
-        spare = (rollover_point(state) - state.used) / state.standing.scale
-        max_tokens = min(max_tokens, int(spare / 2))
-    return recall(log.session, state, message, max_tokens)
-
-
-def _awaiting_recall(state: State) -> User | None:
-    for message in reversed(state.surface):
-        if not isinstance(message, Notice) or message.topic == "recall":
-            return message if isinstance(message, User) else None
-    return None

@@ -1,5 +1,7 @@
 """Going back: fork, edit and regenerate. None of them loses the original."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 from django.utils import timezone
@@ -113,10 +115,10 @@ def edit_message(session: Session, seq: int, text: str) -> Session:
     actions.check_message(text, original.files)
     position = position_of(session, original)
     attachments = [files.upload_of(session, ref) for ref in original.files]
-    session = _reachable(session, position, seq)
-    with recovered(session.pk) as log:
-        _rewind(log, position)
-        actions.accept(log, User(text=text), attachments)
+    with _rewound(session, position, seq) as log:
+        actions.accept(log, User(text=text, steer=original.steer), attachments)
+        if log.state.standing.queue:  # released, to follow the message as it did before
+            log.append(Resume())
     return log.session
 
 
@@ -124,11 +126,7 @@ def regenerate(session: Session, seq: int) -> Session:
     """Answer again the request that the reply at `seq` belongs to."""
     if not isinstance(events.get(session, seq), Assistant):
         raise Refused(_("There is no reply at %(seq)d.") % {"seq": seq})
-    position = _turn_start(session, seq)
-    session = _reachable(session, position, seq)
-    with recovered(session.pk) as log:
-        _rewind(log, position)
-        setups.refresh(log)
+    with _rewound(session, _turn_start(session, seq), seq) as log:
         log.append(Resume())
         actions.start_turn(log)
     return log.session
@@ -159,15 +157,26 @@ def _turn_start(session: Session, seq: int) -> int:
     return _turn_start(session, opening.seq - 1)
 
 
-def _reachable(session: Session, position: int, seq: int) -> Session:
-    """`session` if its window still holds `position` and `seq`, else a fork up to `position`."""
+@contextmanager
+def _rewound(session: Session, position: int, seq: int) -> Iterator[Log]:
+    """The log from before `position`: in `session` if its window still holds that, else a fork."""
     routing.look_up(session)
     session.refresh_from_db()
     state = events.state_of(session)
     in_window = position > (state.checkpoint.seq if state.checkpoint else 0)
-    if in_window and not events.taken_back(session, [seq]):
-        return session
-    return fork(session, position - 1)
+    in_place = in_window and not events.taken_back(session, [seq])
+    branch = session if in_place else fork(session, position - 1)
+    try:
+        with recovered(branch.pk) as log:
+            _rewind(log, position)
+            # Even before the first message, the preset is the one that was locked in.
+            log.session.preset_locked = True
+            setups.adopt(log, setups.setup_for(log.session, log.state, options=state.setup.options))
+            yield log
+    except Refused:
+        if not in_place:
+            actions.delete(branch)
+        raise
 
 
 def _rewind(log: Log, position: int) -> None:

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from sessions_app.context.events import Assistant, Info
 from sessions_app.context.request import Prompt, Request
 from sessions_app.llm import client
-from sessions_app.llm.endpoint import Endpoint
 from sessions_app.llm.errors import ProviderError
 from sessions_app.store import files, live
 from sessions_app.store.drafts import Draft, Purpose
 from sessions_app.store.log import Log
 from sessions_app.store.threads import db
 
+from . import routing
 from .lease import Lease
 
 FRAME_SECONDS = 0.07
@@ -53,9 +53,8 @@ class Streamer:
         live.announce(self.session_id, self.draft)
 
 
-async def call_model(
-    lease: Lease, endpoint: Endpoint, request: Request, purpose: Purpose = "reply"
-) -> Assistant:
+async def call_model(lease: Lease, request: Request, purpose: Purpose = "reply") -> Assistant:
+    endpoint = await db(routing.endpoint_of, request.setup.model)
     digests = {i.digest for m in request.messages if isinstance(m, Prompt) for i in m.images}
     images = await db(files.contents, lease.session, digests) if digests else {}
     attempt = 0

@@ -6,21 +6,21 @@ from sessions_app.context.events import Assistant, Error, Info, Pause, ResetRequ
 from sessions_app.context.state import HOUSEKEEPING_TOOLS, State
 from sessions_app.context.surface import derive_request, truncated_at
 from sessions_app.context.tokens import estimate
-from sessions_app.llm.endpoint import Endpoint
 from sessions_app.llm.errors import ProviderError
-from sessions_app.models import MIN_WINDOW
+from sessions_app.models import MAX_WINDOW, MIN_WINDOW
 from sessions_app.store.log import Log
 
-from . import halting
+from . import halting, routing
 
 MAX_OVERFLOW_RETRIES = 2
 # The kinds of server that are known to drop messages without a word.
 MAY_TRUNCATE = ("openai-chat", "ollama")
 
 
-def take_reply(log: Log, reply: Assistant, endpoint: Endpoint) -> None:
+def take_reply(log: Log, reply: Assistant) -> None:
     state = log.state
-    if endpoint.kind in MAY_TRUNCATE and (size := truncated_at(state, reply)):
+    size = truncated_at(state, reply)
+    if size and routing.endpoint_of(state.setup.model).kind in MAY_TRUNCATE:
         # The model did not see the whole request, so its answer cannot be trusted.
         learn_window(log, max(size, MIN_WINDOW), "The server silently cut the request")
         _retry_smaller(log, "The server keeps cutting requests short.")
@@ -66,11 +66,9 @@ def _had_finished(state: State) -> bool:
 
 def take_refusal(log: Log, error: ProviderError) -> None:
     state = log.state
-    if error.kind == "no_tools" and state.setup.tools:
-        log.session.tools_refused = True
-        text = "This model takes no tools, so the session goes on without them."
-        log.append(Info(topic="tools", text=text))
-    elif error.kind != "overflow":
+    if learn_no_tools(log, error):
+        return
+    if error.kind != "overflow":
         halting.halt(log, Error(text=str(error)))
     elif (
         learn_window(log, error.window)
@@ -82,15 +80,32 @@ def take_refusal(log: Log, error: ProviderError) -> None:
         _retry_smaller(log, str(error))
 
 
+def learn_no_tools(log: Log, error: ProviderError) -> bool:
+    """Go on without tools, if they are what was refused."""
+    if error.kind != "no_tools" or not log.state.setup.tools:
+        return False
+    if _is_still_chosen(log):
+        log.session.tools_refused = True
+        text = "This model takes no tools, so the session goes on without them."
+        log.append(Info(topic="tools", text=text))
+    return True
+
+
 def learn_window(
     log: Log, size: int | None, how: str = "The provider refused the request's size"
 ) -> bool:
     """Lower the model's window to `size`, if that is news."""
-    if not size or size >= (log.session.learnt_window or log.state.setup.model_window or size + 1):
+    known = log.session.learnt_window or log.state.setup.model_window or MAX_WINDOW
+    if not size or size >= known or not _is_still_chosen(log):
         return False
     log.session.learnt_window = size
     log.append(Info(topic="learnt", text=f"{how}; its window is taken to be {size:,} tokens."))
     return True
+
+
+def _is_still_chosen(log: Log) -> bool:
+    """The user may have changed model since the request, and its limits are not the new one's."""
+    return log.session.model in ("", log.state.setup.model)
 
 
 def _retry_smaller(log: Log, cause: str) -> None:

@@ -6,20 +6,11 @@ from time import perf_counter
 from sessions_app.context import prompts, tokens
 from sessions_app.context.budget import budget_for
 from sessions_app.context.checkpoint import RECAP_NOTE
-from sessions_app.context.events import (
-    Assistant,
-    Info,
-    Message,
-    Notice,
-    SideCall,
-    ToolResult,
-    User,
-)
+from sessions_app.context.events import Assistant, Info, Message, Notice, SideCall, User
 from sessions_app.context.excerpt import excerpt
 from sessions_app.context.room import room_in
-from sessions_app.context.state import State
+from sessions_app.context.steps import before_open_work
 from sessions_app.context.surface import derive_side_request, side_request_tokens
-from sessions_app.llm.endpoint import Endpoint
 from sessions_app.llm.errors import ProviderError
 from sessions_app.store import notes
 from sessions_app.store.drafts import Purpose
@@ -29,7 +20,7 @@ from . import setups, windows
 from .boundary import checkpoint_reason
 from .calling import call_model
 from .lease import Lease
-from .replies import MAX_OVERFLOW_RETRIES, learn_window
+from .replies import MAX_OVERFLOW_RETRIES, learn_no_tools, learn_window
 
 WORDS_PER_TOKEN = 0.55
 # The headings alone may be longer than a conversation that has hardly begun.
@@ -40,18 +31,18 @@ class SummaryFailed(Exception):
     pass
 
 
-async def summarise(lease: Lease, endpoint: Endpoint) -> None:
+async def summarise(lease: Lease) -> None:
     """Open a window on a summary. If there is none worth having, nothing is replaced."""
     since, reason = perf_counter(), checkpoint_reason(lease.state) or "pressure"
-    summary = await _condense(lease, endpoint, "summary", prompts.summary_request)
+    summary = await _condense(lease, "summary", prompts.summary_request)
     await lease.edit(windows.open_window, reason, summary=summary, since=since)
 
 
-async def recap(lease: Lease, endpoint: Endpoint) -> None:
+async def recap(lease: Lease) -> None:
     """Update the recap note, then roll over whether or not that worked."""
     since, reason = perf_counter(), checkpoint_reason(lease.state) or "pressure"
     try:
-        text, fault = await _condense(lease, endpoint, "recap", prompts.recap_request), ""
+        text, fault = await _condense(lease, "recap", prompts.recap_request), ""
     except SummaryFailed as failure:
         text, fault = "", str(failure)
 
@@ -65,39 +56,34 @@ async def recap(lease: Lease, endpoint: Endpoint) -> None:
     await lease.edit(roll_over)
 
 
-async def _condense(
-    lease: Lease, endpoint: Endpoint, purpose: Purpose, wording: Callable[[int], str]
-) -> str:
+async def _condense(lease: Lease, purpose: Purpose, wording: Callable[[int], str]) -> str:
     state = lease.state
     # A request of this size has just been refused, whatever the window is said to be.
     refused = state.used if checkpoint_reason(state) == "overflow" else None
     for _ in range(MAX_OVERFLOW_RETRIES + 1):
-        job = _Condensing(lease, endpoint, purpose, wording, refused)
+        job = _Condensing(lease, purpose, wording, refused)
         try:
             return await job.run()
         except ProviderError as error:
-            if error.kind != "overflow":
+            learnt = await lease.edit(_learn, error)
+            if error.kind == "overflow":
+                refused = job.sent_tokens
+            elif not learnt:
                 raise SummaryFailed(f"The {purpose} failed. {error}") from error
-            refused = job.sent_tokens
-            await lease.edit(_learn, error.window)
     raise SummaryFailed(f"The {purpose} failed: the provider refused even its smallest request.")
 
 
-def _learn(log: Log, size: int | None) -> None:
-    if learn_window(log, size):
+def _learn(log: Log, error: ProviderError) -> bool:
+    if learnt := learn_no_tools(log, error) or learn_window(log, error.window):
         setups.adopt(log, setups.setup_for(log.session, log.state, discover=False))
+    return learnt
 
 
 class _Condensing:
     def __init__(
-        self,
-        lease: Lease,
-        endpoint: Endpoint,
-        purpose: Purpose,
-        wording: Callable[[int], str],
-        refused: int | None,
+        self, lease: Lease, purpose: Purpose, wording: Callable[[int], str], refused: int | None
     ) -> None:
-        self.lease, self.endpoint, self.purpose = lease, endpoint, purpose
+        self.lease, self.purpose = lease, purpose
         self.state = state = lease.state
         self.room = room_in(state)
         self.instruction = wording(int(self.room.summary * WORDS_PER_TOKEN))
@@ -107,7 +93,7 @@ class _Condensing:
 
     async def run(self) -> str:
         opening = [self.state.checkpoint.text] if self.state.checkpoint else []
-        messages = _already_seen(self.state)
+        messages = before_open_work(self.state, self.room.step)
         replaced = sum(map(tokens.count, opening)) + sum(message.tokens for message in messages)
         shared = len(opening) + len(messages)
         if not shared:
@@ -127,7 +113,7 @@ class _Condensing:
     async def _ask(self, shared: int, prompt: str, replaced: int) -> str:
         self.sent_tokens = side_request_tokens(self.state, shared, tokens.count(prompt))
         request = derive_side_request(self.state, shared, prompt)
-        reply = await call_model(self.lease, self.endpoint, request, self.purpose)
+        reply = await call_model(self.lease, request, self.purpose)
         call = SideCall(
             shared_messages=shared,
             prompt=prompt,
@@ -144,17 +130,6 @@ class _Condensing:
         if not tokens.fits(text, longest):
             raise SummaryFailed(f"The {self.purpose} was too long to free the window.")
         return text
-
-
-def _already_seen(state: State) -> list[Message]:
-    """The window less its open end, which crosses word for word."""
-    messages = state.surface.copy()
-    while messages and isinstance(messages[-1], User | Notice):
-        messages.pop()
-    if messages and isinstance(messages[-1], ToolResult):
-        while not isinstance(messages.pop(), Assistant):
-            pass
-    return messages
 
 
 def _as_text(message: Message) -> str:

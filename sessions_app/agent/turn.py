@@ -1,11 +1,9 @@
 """The turn loop."""
 
 from sessions_app.context.surface import derive_request
-from sessions_app.llm.endpoint import Endpoint
 from sessions_app.llm.errors import ProviderError
-from sessions_app.store.threads import db
 
-from . import boundary, replies, routing, summariser
+from . import boundary, replies, summariser
 from .boundary import Next
 from .calling import call_model
 from .lease import Lease
@@ -18,21 +16,20 @@ async def run_turns(lease: Lease) -> None:
     remote = await remote_tools(lease)
     specs = [tool.spec for tool in remote]
     while lease.session.running and (step := await lease.edit(boundary.cross, specs)):
-        endpoint = await db(routing.endpoint_of, lease.state.setup.model)
         match step:
             case Next.SUMMARISE:
-                await summariser.summarise(lease, endpoint)
+                await summariser.summarise(lease)
             case Next.RECAP:
-                await summariser.recap(lease, endpoint)
+                await summariser.recap(lease)
             case Next.ASK:
-                await _ask(lease, endpoint)
+                await _ask(lease)
                 await run_calls(lease, remote)
 
 
-async def _ask(lease: Lease, endpoint: Endpoint) -> None:
+async def _ask(lease: Lease) -> None:
     try:
-        reply = await call_model(lease, endpoint, derive_request(lease.state))
+        reply = await call_model(lease, derive_request(lease.state))
     except ProviderError as error:
         await lease.edit(replies.take_refusal, error)
     else:
-        await lease.edit(replies.take_reply, reply, endpoint)
+        await lease.edit(replies.take_reply, reply)

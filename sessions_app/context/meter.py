@@ -37,6 +37,11 @@ def rollover_point(state: State) -> int:
     return budget_for(state.setup).rollover_point(uncharged(state))
 
 
+def spare_tokens(state: State) -> int:
+    """What can be added before a checkpoint is due, in estimated tokens."""
+    return int((rollover_point(state) - state.used) / state.standing.scale)
+
+
 def is_due(state: State) -> bool:
     return state.used >= rollover_point(state)
 

@@ -104,8 +104,9 @@ class State:
     @property
     def whole_seqs(self) -> set[int]:
         """The messages that the model sees in full, so need not look up."""
-        shown = [*self.surface, *self.standing.request]
-        return {message.seq for message in shown if not _is_excerpt(message)}
+        text = self.checkpoint.text if self.checkpoint else ""
+        quoted = (message for message in self.standing.request if message.visible in text)
+        return {message.seq for message in (*self.surface, *quoted) if not _is_excerpt(message)}
 
     def copy(self) -> "State":
         return copy_of(self, events=self.events.copy(), surface=self.surface.copy())
@@ -181,7 +182,7 @@ class State:
         request, turn = self.standing.request, self.standing.turn
         if turn == "running" and message.steer:
             self._stand(request=(*request, message), idle_resets=0)
-        elif turn == "halted" or (turn == "stopped" and message.is_short):
+        elif self._goes_on_with(message):
             # The earlier request is unfinished, so it is still part of the task. Of the tries
             # since, the last few will do.
             tries = [earlier for earlier in request[1:] if not earlier.steer]
@@ -190,9 +191,17 @@ class State:
         else:
             last = next((m for m in reversed(self.surface) if not isinstance(m, Notice)), None)
             lead = last if isinstance(last, Assistant) else None
-            handoff = self.standing.handoff if turn == "done" else ""
+            # A handoff goes with the turn that was given up, unless the user has typed it since.
+            typed = self.checkpoint and self.checkpoint.reason == "manual" and not self.news
+            handoff = self.standing.handoff if turn == "done" or typed else ""
             self._start_turn(request=(message,), lead=lead, handoff=handoff)
         self._show(message)
+
+    def _goes_on_with(self, message: User) -> bool:
+        request, turn = self.standing.request, self.standing.turn
+        if turn == "unfit" and any(earlier.images for earlier in request):
+            return False  # Text can be excerpted until it fits, and images cannot.
+        return turn == "halted" or (self.can_continue and (message.is_short or message.steer))
 
     def _dequeue(self, event: Delivery | Withdrawal) -> None:
         for message in self.standing.queue:
@@ -265,6 +274,8 @@ class State:
 
     def _halt(self, event: Pause | Error) -> None:
         crashed = isinstance(event, Pause) and event.reason == "interrupted"
+        if isinstance(event, Error) and event.source == "summary" and self.reset:
+            self._stand(handoff=self.reset.handoff or self.standing.handoff)  # for the retry
         if not (crashed and self.reset and self.reset.reason == "model"):
             self.reset = None
         self._stand(queue_held=True)

@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from . import prompts, tokens
-from .events import Assistant, Quote, Setup, ToolResult, User
+from .events import Assistant, Message, Notice, Quote, Setup, ToolResult, User
 from .excerpt import SMALLEST_EXCERPT, M, excerpt, fair_share, within
 from .parts import Text, ToolCall
-from .state import State
+from .state import HOUSEKEEPING_TOOLS, State
 
 Carried = User | Assistant | ToolResult | Quote
 # A user message, or a reply with its results. A step is never split.
@@ -49,6 +50,21 @@ def steps_backwards(state: State, step_tokens: int) -> Iterator[tuple[Step, bool
                 results, unseen = {}, False
 
 
+def before_open_work(state: State, step_tokens: int) -> list[Message]:
+    """The surface, less the steps at its end that are sure to cross a checkpoint."""
+    steps = takewhile(lambda found: found[1], steps_backwards(state, step_tokens))
+    crossing = {message.seq for step, _ in steps for message in step}
+    messages = state.surface.copy()
+    while messages and isinstance(last := messages[-1], User | Notice):
+        if isinstance(last, User) and last.seq not in crossing:
+            return messages
+        messages.pop()
+    results = list(takewhile(lambda message: isinstance(message, ToolResult), reversed(messages)))
+    if any(result.seq in crossing for result in results):
+        del messages[-len(results) - 1 :]
+    return messages
+
+
 def light(message: X) -> X:
     """A copy with no more text than the model sees. The original stays in the log."""
     if isinstance(message, ToolResult):
@@ -64,6 +80,9 @@ def plain(reply: Assistant, calls: Sequence[ToolCall] = ()) -> Assistant:
     text = [Text(text=reply.text)] if reply.text.strip() else []
     parts = (*text, *(replace(call, opaque={}) for call in calls))
     bare = replace(reply, parts=parts, opaque={}, usage=None)
+    if any(call not in calls and call.name not in HOUSEKEEPING_TOOLS for call in reply.calls):
+        # It is no longer whole, so a search must not skip the arguments of those calls.
+        bare = replace(bare, length=reply.length or len(reply.text))
     return bare if len(parts) == len(reply.parts) and not reply.reasoning else tokens.priced(bare)
 
 
@@ -117,9 +136,8 @@ def _quote_together(results: Sequence[ToolResult]) -> Quote:
     first, seqs = results[0], [result.seq for result in results]
     intro = prompts.quoted_calls(len(results), min(seqs), max(seqs))
     text = "\n".join(f"{result.name}: {result.text}" for result in results)
-    return tokens.priced(
-        Quote(seq=first.seq, window=first.window, at=first.at, intro=intro, text=text)
-    )
+    quote = Quote(seq=first.seq, window=first.window, at=first.at, intro=intro, text=text)
+    return tokens.priced(replace(quote, length=first.length and len(text)))
 
 
 def shrink(messages: Sequence[M], max_tokens: int, setup: Setup) -> list[M]:

@@ -27,6 +27,7 @@ from . import events, files, live, notes, search
 
 E = TypeVar("E", bound=Event)
 
+_LARGEST_INTEGER = 2**31 - 1  # that a column holds; a provider may report anything
 _COLUMNS = [field.attname for field in Session._meta.concrete_fields]
 
 
@@ -78,7 +79,7 @@ class Log:
                 seq=event.seq,
                 window=event.window,
                 kind=event.kind,
-                used=self.state.used,
+                used=min(self.state.used, _LARGEST_INTEGER),
                 body=codec.encode(event),
             )
         )

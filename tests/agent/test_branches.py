@@ -4,6 +4,7 @@ import pytest
 
 from sessions_app.agent import branches, keepsakes
 from sessions_app.context.errors import Refused
+from sessions_app.models import CustomPreset, Session
 from sessions_app.store import search
 from tests.chat import Chat, words
 from tests.provider import call, calls, say, stall
@@ -162,3 +163,48 @@ def test_an_edit_from_before_a_change_of_preset_keeps_the_new_preset(new_chat, p
     chat.send("Again")
     Chat(branches.regenerate(fork, chat.events("assistant")[0].seq)).wait()
     assert "new_context" in provider.requests[-1].tools
+
+
+@pytest.mark.parametrize("behind_a_checkpoint", [False, True])
+def test_an_edited_steer_still_steers_its_request(chat, provider, behind_a_checkpoint):
+    hold = threading.Event()
+    provider.script(calls(call("notes", action="list"), text="Let me look.", hold=hold))
+    chat.post(words(900, "TASK"))
+    provider.wait_for(1)
+    chat.post("In Frnch", steer=True)
+    hold.set()
+    chat.wait()
+    if behind_a_checkpoint:
+        chat.compact()
+    provider.script(call("new_context"))
+    Chat(branches.edit_message(chat.session, chat.events("user")[1].seq, words(60))).wait()
+    assert provider.requests[-1].text.count("TASK") == 1
+
+
+def test_an_edited_message_goes_before_a_held_queue(chat, provider):
+    provider.script(stall())
+    chat.post("oen")
+    provider.wait_for(1)
+    chat.post("two")
+    chat.stop()
+    branches.edit_message(chat.session, chat.events("user")[0].seq, "one")
+    chat.wait()
+    assert [m.text for m in provider.requests[-1].messages[1:]] == ["one", "OK", "two"]
+
+
+def test_an_edit_of_the_first_message_keeps_a_preset_that_is_gone(custom_chat, provider):
+    chat = custom_chat(system_prompt="You are a pirate.")
+    chat.send("Hello")
+    chat.compact()
+    CustomPreset.objects.all().delete()
+    Chat(branches.edit_message(chat.session, chat.events("user")[0].seq, "Ahoy")).wait()
+    assert "pirate" in provider.requests[-1].system
+
+
+def test_a_refused_edit_leaves_no_fork_behind(chat, settings):
+    chat.send("Hello")
+    chat.compact()
+    settings.MAX_RUNNING_TURNS = 0
+    with pytest.raises(Refused, match="turns running"):
+        branches.edit_message(chat.session, chat.events("user")[0].seq, "Again")
+    assert Session.objects.count() == 1

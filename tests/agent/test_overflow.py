@@ -1,9 +1,10 @@
+import threading
 from itertools import pairwise
 
 import pytest
 
 from tests.chat import words
-from tests.provider import fail, overflow, say
+from tests.provider import call, fail, overflow, say
 
 UNLISTED = "openai-chat:unlisted"
 
@@ -124,3 +125,30 @@ def test_the_user_can_overrule_a_learnt_window(new_chat, provider):
     assert chat.meter.context_window == 4096
     chat.configure(context_window=32_000)
     assert chat.meter.context_window == 32_000
+
+
+def test_go_on_keeps_a_request_that_kept_overflowing(chat, provider):
+    provider.script(call("notes", action="list"), *[overflow()] * 3, call("new_context"))
+    chat.send(words(3000, "TASK"))
+    assert chat.events()[-1].source == "window"
+    chat.send("Go on")
+    assert provider.requests[-1].text.count("TASK") == 1
+
+
+def test_one_models_window_is_not_learnt_for_the_next(new_chat, provider):
+    chat, hold = new_chat(model="ollama:scripted"), threading.Event()
+    chat.send(words(2000))
+    provider.script(say("From half of it", usage={"input": 2000}, hold=hold))
+    chat.post(words(4000))
+    provider.wait_for(2)
+    chat.configure(model=UNLISTED, context_window=32_000)
+    hold.set()
+    chat.wait()
+    assert chat.meter.context_window == 32_000
+
+
+def test_an_absurd_usage_report_does_not_jam_the_session(chat, provider):
+    provider.script(say("One", usage={"input": 10**19}))
+    chat.send("Hello")
+    chat.send("Again")
+    assert chat.events()[-1].text == "OK"

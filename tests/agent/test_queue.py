@@ -137,3 +137,23 @@ def test_deleting_a_session_ends_its_turn(chat, provider):
     provider.wait_for(1)
     actions.delete(chat.session)
     assert eventually(lambda: provider.requests[0].disconnected)
+
+
+def test_a_steer_that_stop_held_back_still_steers_its_request(chat, provider):
+    provider.script(stall(), call("new_context"))
+    chat.post(words(900, "TASK"))
+    provider.wait_for(1)
+    chat.post(words(60), steer=True)
+    chat.stop()
+    chat.send("Go on")
+    assert provider.requests[2].text.count("TASK") == 1
+
+
+def test_a_handoff_typed_after_stop_holds_for_the_next_turn(chat, provider):
+    provider.script(stall(), call("new_context"))
+    chat.post("one")
+    provider.wait_for(1)
+    chat.stop()
+    chat.compact("MY-HANDOFF")
+    chat.send(words(60))
+    assert "MY-HANDOFF" in chat.events("checkpoint")[1].text

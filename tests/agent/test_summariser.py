@@ -2,7 +2,7 @@ import pytest
 
 from sessions_app.agent import branches
 from tests.chat import Chat, words
-from tests.provider import call, fail, overflow, say
+from tests.provider import call, calls, fail, no_tools, overflow, say
 
 
 def is_summary(request):
@@ -139,3 +139,37 @@ def test_the_recap_crosses_even_beside_a_large_paste(new_chat, provider):
     provider.script(say(words(1150, "STORY-SO-FAR")))
     chat.send(words(3500))
     assert provider.requests[-1].text.count(words(1150, "STORY-SO-FAR")) == 1
+
+
+def test_a_summary_goes_on_without_the_tools_that_a_model_refuses(full, provider):
+    provider.always(lambda request: no_tools() if request.tools else say("Fine."))
+    full.configure(model="ollama:small", context_window=4096)
+    full.send("Go on")
+    assert (full.meter.window, full.events("error")) == (2, [])
+    assert full.replays()
+
+
+def test_a_reply_that_only_updated_the_plan_is_summarised(new_chat, provider):
+    chat = new_chat(preset="standard")
+    chat.send(words(3800))
+    provider.script(calls(call("todo_write", todos=[]), text=words(1500) + words(1300, " MIDDLE")))
+    chat.send("Write")
+    assert any("MIDDLE" in request.text for request in filter(is_summary, provider.requests))
+
+
+def test_every_unanswered_message_is_summarised_or_carried(new_chat, provider):
+    chat = new_chat(preset="standard")
+    provider.script(*[fail(400)] * 6)
+    for number in range(6):
+        chat.send(words(900, f"PART-{number}"))
+    chat.compact()
+    chat.resume()
+    sent = "".join(request.text for request in provider.requests[6:])
+    assert all(f"PART-{number}" in sent for number in range(6))
+
+
+def test_a_typed_handoff_outlasts_a_failed_summary(full, provider):
+    provider.script(fail(400))
+    full.compact("MY-HANDOFF")
+    full.compact()
+    assert "MY-HANDOFF" in full.events("checkpoint")[0].text

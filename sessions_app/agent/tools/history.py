@@ -9,7 +9,7 @@ from sessions_app.agent import quoting
 from sessions_app.context import tokens
 from sessions_app.context.errors import Refused
 from sessions_app.context.events import Event, FileWrite, ToolResult
-from sessions_app.context.meter import rollover_point
+from sessions_app.context.meter import spare_tokens
 from sessions_app.store import events, files, search
 
 from .base import INTEGER, STRING, Outcome, Tool, Use, one_of, spec
@@ -48,9 +48,7 @@ def run(use: Use, arguments: Arguments) -> Outcome:
 
 def _page_tokens(use: Use) -> int:
     """Half of what the window has left, so that looking something up does not end it."""
-    state = use.state
-    spare = int((rollover_point(state) - state.used) / state.standing.scale)
-    share = spare // (2 * max(len(state.unanswered), 1))
+    share = spare_tokens(use.state) // (2 * max(len(use.state.unanswered), 1))
     return min(use.room, max(share, SMALLEST_PAGE_TOKENS)) - FRAME_TOKENS
 
 

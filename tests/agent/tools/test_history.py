@@ -13,7 +13,7 @@ from sessions_app.context.parts import FileRef, Text
 from sessions_app.store import files
 from sessions_app.store.log import editing
 from tests.chat import words
-from tests.provider import call, say
+from tests.provider import call, calls, overflow, say
 
 
 def history(chat, room=1500, **arguments):
@@ -142,3 +142,20 @@ def test_a_bad_call_says_how_to_mend_it(chat):
     ]:
         with pytest.raises(Refused, match=mend):
             history(chat, **arguments)
+
+
+BURIED = f"{words(2000)} The walrus weighs 773 kg. {words(1800)}"
+
+
+@pytest.mark.parametrize(
+    ("message", "step"),
+    [
+        (BURIED, overflow(window=4096)),
+        ("Save it", calls(call("save", body=BURIED), call("new_context"), text="Saving.")),
+    ],
+    ids=["the request", "a call's arguments"],
+)
+def test_search_finds_what_a_checkpoint_cut_from(chat, provider, message, step):
+    provider.script(step, call("history", action="search", query="walrus"))
+    chat.send(message)
+    assert ["773 kg" in request.text for request in provider.requests[1:]] == [False, True]
