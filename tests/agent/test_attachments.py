@@ -10,6 +10,9 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from fpdf.enums import EncryptionMethod
 from PIL import Image
+from pypdf import PdfWriter
+from pypdf.annotations import FreeText
+from pypdf.generic import NameObject, TextStringObject
 
 from sessions_app.agent import attachments, readers
 from sessions_app.agent.attachments import read_upload
@@ -74,6 +77,54 @@ def test_damage_inside_a_pdf_is_never_silent():
 def test_a_pdf_that_opens_with_no_password_is_read():
     data = pdf("Open", owner_password="owner", encryption_method=EncryptionMethod.AES_128)
     assert pdf_reader.read(data).text == "Open"
+
+
+def test_a_pdf_gives_what_was_filled_in_and_letters_in_place_of_their_shapes():
+    form = PdfWriter(clone_from=BytesIO(pdf("Lease", "Sign here")))
+    form.add_annotation(0, FreeText(text="O\ufb03ce, 三\u2f49\u2ed3", rect=(0, 0, 9, 9)))
+    for name, value in [("Tenant", "Ada"), ("Pets", "/Yes"), ("Car", "/Off"), ("Phone", "")]:
+        field = {"/Subtype": "/Widget", "/T": name, "/V": value}
+        form.add_annotation(1, {NameObject(k): pdf_string(v) for k, v in field.items()})
+    form.write(buffer := BytesIO())
+    assert pdf_reader.read(buffer.getvalue()).text.split("\f") == [
+        "Lease\n[note: Office, 三月长]",
+        "Sign here\n[Tenant: Ada]\n[Pets: Yes]",
+    ]
+
+
+def pdf_string(text):
+    return NameObject(text) if text.startswith("/") else TextStringObject(text)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            b"schemas.openxmlformats.org/wordprocessingml/2006",
+            b"purl.oclc.org/ooxml/wordprocessingml",
+        ),
+        (b"document.main+xml", b"template.main+xml"),
+        (b'Target="styles.xml"', b'Target="../NULL"'),
+        (b'Target="word/document.xml"', b'Target="/word/document.xml"'),
+    ],
+    ids=["strict", "template", "dead link", "absolute link"],
+)
+def test_docx_reads_the_same_however_it_was_saved(old, new):
+    saved = ZipFile(BytesIO(word(lambda document: document.add_heading("Budget"))))
+    data = archive(**{name: saved.read(name).replace(old, new) for name in saved.namelist()})
+    assert word_reader.read(data).text == "# Budget"
+
+
+def test_docx_does_not_run_a_power_or_a_fraction_into_one_number():
+    def build(document):
+        paragraph = document.add_paragraph()
+        for base, raised in [("10", "6"), (" on the 21", "st"), (": ", "")]:
+            paragraph.add_run(base)
+            paragraph.add_run(raised).font.superscript = True
+        half = "<m:f {}><m:num><m:t>1</m:t></m:num><m:den><m:t>2</m:t></m:den></m:f>"
+        paragraph._p.append(parse_xml(half.format(nsdecls("m"))))
+
+    assert word_reader.read(word(build)).text == "10^6 on the 21st: (1)/(2)"
 
 
 def test_docx_gives_tables_in_place_and_tracked_changes_as_accepted():
