@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
+from unicodedata import category
 from uuid import uuid4
 
 from django.conf import settings
@@ -23,7 +24,15 @@ REPOSITORIES = {".git", ".hg", ".svn"}
 SECRETS = re.compile(
     r"\.env(rc|\.(?!example$|sample$|template$).*)?"
     r"|\.(ssh|gnupg|aws|azure|kube|netrc|npmrc|pypirc|pgpass|git-credentials)"
+    r"|(?!(example|sample|template)\.env$).+\.(env|pem|key)|id_(rsa|dsa|ecdsa|ed25519)"
 )
+
+
+def is_legible(name: str) -> bool:
+    """`isprintable` alone refuses wide and no-break spaces, and the joiners in emoji or Persian."""
+    return name.isprintable() or all(
+        c.isprintable() or category(c) == "Zs" or c in "\u200c\u200d" for c in name
+    )
 
 
 @contextmanager
@@ -44,7 +53,7 @@ class Folder:
         """Where `path` leads once every link is followed."""
         if not self.root.is_dir():
             raise Refused("The workspace folder is gone. Choose another in the session's settings.")
-        if not path.isprintable():
+        if not is_legible(path):
             raise Refused("A path cannot hold control characters.")
         real = Path(os.path.realpath(self.root / path))
         lineage = (real, *real.parents)
@@ -117,7 +126,7 @@ class Walk:
             self._skip(directory)
             return
         for name in names:
-            if name.startswith(".") or name in BULK or not name.isprintable():
+            if name.startswith(".") or name in BULK or not is_legible(name):
                 self._skip(directory / name)
             else:
                 self._visit(directory / name)
@@ -139,7 +148,7 @@ class Walk:
             self._skip(path)
 
     def _skip(self, path: Path) -> None:
-        if path.name.isprintable() and path.name.lower() not in REPOSITORIES:
+        if is_legible(path.name) and path.name.lower() not in REPOSITORIES:
             self.skipped.append(self._name(path))
 
     def _name(self, path: Path) -> str:

@@ -12,6 +12,7 @@ from sessions_app.agent.tools.base import Outcome
 from sessions_app.context.errors import Refused
 from sessions_app.context.parts import FileRef
 
+from .folder import is_legible
 from .workspace import ATTACHED, Workspace, stored_name
 
 BOM = "\ufeff"
@@ -84,7 +85,7 @@ def _current(workspace: Workspace, path: str) -> str | None:
 
 def _name(path: str) -> str:
     name = stored_name(path)
-    if not name or ".." in path.split("/") or not name.isprintable():
+    if not name or ".." in path.split("/") or not is_legible(name):
         raise Refused("path must be a plain name, such as report.md.")
     if len(name) > attachments.MAX_NAME_CHARS:
         raise Refused(f"A path has at most {attachments.MAX_NAME_CHARS} characters.")

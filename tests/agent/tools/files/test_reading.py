@@ -109,12 +109,24 @@ def test_what_cannot_be_read_says_why(working, folder, run_all):
 
 def test_the_usual_places_for_keys_are_closed(working, folder, run_all):
     (folder / ".ssh").mkdir()
-    closed, open = [".env", ".env.local", ".ssh/id"], [".env.example", ".gitignore"]
+    closed = [".env", ".env.local", ".ssh/id", "prod.env", "id_rsa", "TLS.PEM"]
+    open = [".env.example", ".gitignore", "example.env", "id_rsa.pub"]
     for name in closed + open:
         (folder / name).write_text("KEY=1")
     (folder / "link").symlink_to(".env")
     results = run_all(working, *(call("read_file", path=path) for path in [*closed, "link", *open]))
-    assert ["KEY=1" in result.text for result in results] == [False] * 4 + [True] * 2
+    assert ["KEY=1" in result.text for result in results] == [False] * 7 + [True] * 4
+
+
+def test_names_with_wide_spaces_and_joiners_are_listed_and_read(working, folder, run_all):
+    names = ["9.41\u202fAM.txt", "\u0645\u06cc\u200c\u0631\u0648\u0645.txt", "会议\u3000记录.md"]
+    for name in [*names, "backwards\u202e.txt"]:
+        (folder / name).write_text("text")
+    listed, *read = run_all(
+        working, call("list_files"), *(call("read_file", path=n) for n in names)
+    )
+    assert listed.text.splitlines() == [f"{name} (4 bytes)" for name in names]
+    assert [result.text for result in read] == ["text"] * 3
 
 
 def test_a_folder_search_gives_file_line_and_page(working, folder, run_all):
