@@ -86,6 +86,12 @@ def test_openai_messages_come_bare_or_as_several_conversations(write):
     assert [found.lines for found in read(write([{"messages": messages}] * 2))] == [lines] * 2
 
 
+@pytest.mark.parametrize("field", ["reasoning", "reasoning_content"])
+def test_openai_messages_keep_reasoning_under_either_name(field):
+    [found] = read(chat(reply("Four", **{field: "Add them"})))
+    assert found.lines == ["reply: (Add them) Four"]
+
+
 def test_chatgpt_gives_the_active_branch():
     bread, blank, rye = read(FILES["chatgpt.json"])
     assert bread.lines == [

@@ -33,6 +33,7 @@ class Message(Struct):
     name: str | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
+    reasoning: Any = None  # as OpenRouter, Ollama and vLLM name it
     tool_calls: list[Call] | None = None
     function_call: Function | None = None
     tool_call_id: str | int | None = None
@@ -85,7 +86,9 @@ def _read(message: Message, conversation: Conversation) -> Iterator[Said]:
         case "assistant":
             content = blocks.listed(message.content) + blocks.listed(message.refusal)
             parts = [blocks.part_of(block, left_out) for block in content]
-            parts.append(Reasoning(text=message.reasoning_content or ""))
+            parts.append(
+                Reasoning(text=message.reasoning_content or blocks.string(message.reasoning))
+            )
             for call in [*(message.tool_calls or ()), Call(function=message.function_call)]:
                 if tool := call.function or call.custom:
                     parts.append(blocks.call(call.id, tool.name, tool.arguments or tool.input))
