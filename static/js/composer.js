@@ -1,6 +1,6 @@
 // The composer. What was typed is stored in the browser until the server has accepted it.
 
-import { on, onMain, raiseCurrentSession } from "./shell.js";
+import { focusComposer, on, onMain, raiseCurrentSession } from "./shell.js";
 import { showLatest } from "./transcript.js";
 
 const $ = (id) => document.getElementById(id);
@@ -25,11 +25,6 @@ function saveDraft() {
   store(draftKey(), joined(sending?.key === draftKey() && sending.text, field().value));
 }
 
-// Not on a touch screen, where the keyboard would cover half the page.
-function focusField() {
-  if (!matchMedia("(pointer: coarse)").matches) field().focus();
-}
-
 function setFiles(list) {
   files = list;
   const chips = files.map((file) => {
@@ -45,11 +40,12 @@ onMain(() => {
   field().value ||= localStorage.getItem(draftKey()) ?? "";
   setFiles(filesKey === draftKey() ? files : []);
   filesKey = draftKey();
-  if (!$("transcript").dataset.at) focusField();
+  if (!$("transcript").dataset.at && !$("panel").contains(document.activeElement)) focusComposer();
 });
 
 // These buttons go once they have done their work, and would take the focus with them.
-on("htmx:beforeSend", "#status [hx-post], #composer .if-running", focusField);
+on("htmx:beforeSend", "#status [hx-post], #composer .if-running", focusComposer);
+on("click", "#to-latest", focusComposer);
 
 // The answer to a choice may come after the first message has replaced the page.
 on("htmx:beforeSend", "#choices", (form) => {
@@ -127,7 +123,8 @@ function giveBack(message) {
   setFiles([...message.files, ...files]);
 }
 
-on("htmx:afterRequest", "[hx-post$='/regenerate/'], .editor", (_, { detail }) => {
+// What these do appears at the end of the transcript.
+on("htmx:afterRequest", "[hx-post$='/regenerate/'], [hx-post$='/compact/'], .editor, #handoff", (_, { detail }) => {
   if (detail.xhr.status === 204 && !detail.xhr.getResponseHeader("HX-Location")) showLatest();
 });
 

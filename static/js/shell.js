@@ -5,6 +5,8 @@ const sessions = document.getElementById("sessions");
 const panel = document.getElementById("panel");
 const dialog = document.getElementById("dialog");
 const toast = document.getElementById("toast");
+const sessionShown = () => document.getElementById("transcript")?.dataset.session;
+let lastSession = sessionShown();
 let panelOpener;
 
 export function on(type, selector, handle) {
@@ -26,7 +28,14 @@ export function showInMain(path) {
   htmx.ajax("GET", path, { source: main, target: main });
 }
 
+// Not on a touch screen, where the keyboard would cover half the page.
+export function focusComposer() {
+  if (!matchMedia("(pointer: coarse)").matches) document.getElementById("composer").elements.text.focus();
+}
+
 function say(text) {
+  // The toast would close an open menu too, but without giving the focus back.
+  document.querySelector(".menu:popover-open")?.hidePopover();
   toast.togglePopover(true);
   toast.textContent = text;
 }
@@ -72,7 +81,18 @@ export function raiseCurrentSession() {
   if (link) sessions.prepend(link.parentElement);
 }
 
-document.addEventListener("htmx:afterSwap", ({ target }) => {
+// Within one session, the panel and the dialog stay, with whatever has been typed in them.
+function uncoverMain(source) {
+  const stayed = lastSession && lastSession === sessionShown();
+  lastSession = sessionShown();
+  const panelCovers = getComputedStyle(panel).position === "fixed";
+  if (!stayed || (panelCovers && source !== main)) closePanel();
+  if (!stayed || dialog.contains(source)) dialog.close();
+  if (source === main) document.body.dispatchEvent(new Event("session-changed", { bubbles: true }));
+  document.getElementById("sidebar").togglePopover(false);
+}
+
+document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
   if (target === dialog) {
     if (!dialog.firstElementChild) dialog.close();
     else if (!dialog.open) dialog.showModal();
@@ -80,13 +100,28 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
     if (!panel.firstElementChild) closePanel();
     else if (panel.hidden) openPanel();
   } else if (target === main) {
-    closePanel();
-    dialog.close();
-    document.getElementById("sidebar").togglePopover(false);
+    uncoverMain(detail.requestConfig.elt);
     syncSidebar();
   } else if (sessions.contains(target)) {
     markCurrentSession();
   }
+});
+
+// A button that deletes its own row leaves the focus in the panel.
+panel.addEventListener("htmx:beforeSwap", ({ target }) => {
+  if (!target.contains(document.activeElement)) return;
+  queueMicrotask(() => document.activeElement === document.body && panel.focus({ preventScroll: true }));
+});
+
+// An editor opens with the caret after its text.
+document.addEventListener("htmx:load", ({ target }) => {
+  const text = target.querySelector("textarea[autofocus]");
+  text?.setSelectionRange(text.value.length, text.value.length);
+});
+
+// A failure is old news once the user does something else.
+document.addEventListener("htmx:beforeSend", ({ detail }) => {
+  if (detail.requestConfig.triggeringEvent?.isTrusted) toast.togglePopover(false);
 });
 
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
@@ -112,7 +147,10 @@ dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
 
 document.addEventListener("keydown", (event) => {
   const covered = dialog.open || document.querySelector(":popover-open");
-  if (event.key === "Escape" && !event.isComposing && !covered) closePanel();
+  if (event.key !== "Escape" || event.isComposing || covered) return;
+  const cancel = event.target.closest(".editor")?.querySelector("[data-cancel-edit]");
+  if (cancel) cancel.click();
+  else closePanel();
 });
 
 markCurrentSession();

@@ -1,6 +1,6 @@
 // Scrolling the transcript, marking its messages, and copying from it.
 
-import { on, onMain, showInMain, syncSidebar } from "./shell.js";
+import { focusComposer, on, onMain, showInMain, syncSidebar } from "./shell.js";
 
 const $ = (id) => document.getElementById(id);
 const all = (selector) => document.querySelectorAll(selector);
@@ -83,6 +83,7 @@ function markItems() {
   for (const item of all(".item[data-seq]")) {
     const { seq } = item.dataset;
     if (undone.has(seq)) {
+      if (item.contains(document.activeElement)) focusComposer();
       item.remove();
       following = true;
     }

@@ -60,6 +60,8 @@ def test_an_import_reports_what_came_in(server, new_page, axe):
     page.get_by_role("link", name="Import").click()
     upload('{"no": "messages"}')
     expect(page.get_by_text("in no format that Rollover knows")).to_be_visible()
+    page.set_viewport_size({"width": 320, "height": 800})
+    assert page.locator("form.card").evaluate("form => form.scrollWidth <= form.clientWidth")
     upload(json.dumps({"messages": [{"role": "user", "content": "Brought along"}]}))
     expect(page.get_by_role("heading", name="1 session came in")).to_be_visible()
     axe(page)
