@@ -80,6 +80,34 @@ def test_unstarted_session_has_a_live_picker_and_a_locked_one_offers_a_fork(page
     expect(messages(page)).to_have_text(["Hello", "OK"])
     assert session_id not in page.url
 
+    button(page, "Standard + rollover").click()
+    page.set_viewport_size({"width": 390, "height": 500})
+    assert page.locator(".presets").evaluate("box => box.scrollHeight <= box.clientHeight")
+    button(page.get_by_role("group", name="Fork into"), "Rollover + recap").click()
+    expect(page.locator(".chip")).to_have_text("Rollover + recap")
+    expect(page.get_by_test_id("checkpoint").last).not_to_contain_text("rollover-recap")
+    expect(messages(page)).to_have_text(["Hello", "OK"])
+
+
+def test_a_rollover_that_you_ask_for_comes_into_view(page, server):
+    open_session(page, server, words(1500))
+    page.locator("#transcript").evaluate("box => box.scrollTop = 0")
+    expect(page.locator("#to-latest")).to_be_visible()
+    button(page, "New window…").click()
+    button(page, "Roll over now").click()
+    expect(page.get_by_test_id("checkpoint")).to_be_in_viewport()
+
+
+def test_a_refusal_keeps_the_focus_and_goes_at_the_next_action(page, server, tolerate):
+    tolerate("409")
+    open_session(page, server)
+    button(page, "More").press("Enter")
+    button(page, "Compact now").press("Enter")
+    expect(page.locator("#toast")).to_be_visible()
+    expect(button(page, "More")).to_be_focused()
+    post(page, "Hello")
+    expect(page.locator("#toast")).to_be_hidden()
+
 
 def test_compact_marks_what_has_left_the_window_unless_it_is_pinned(page, server):
     open_session(page, server, words(1200, "first"), "second")
@@ -138,7 +166,15 @@ def test_edit_regenerate_and_fork_keep_the_original(page, server, provider):
     session_id = open_session(page, server, "Question\nin two lines")
     button(page, "Regenerate").click()
     expect(messages(page, "assistant")).to_have_text(["Second try"])
+    expect(page.get_by_test_id("composer")).to_be_focused()
     until_idle(page)
+
+    button(page, "Edit and resend").click()
+    expect(page.get_by_label("Your message")).to_be_focused()
+    page.keyboard.type("!")
+    expect(page.get_by_label("Your message")).to_have_value("Question\nin two lines!")
+    page.keyboard.press("Escape")
+    expect(button(page, "Edit and resend")).to_be_focused()
 
     button(page, "Edit and resend").click()
     expect(page.get_by_label("Your message")).to_have_value("Question\nin two lines")

@@ -128,7 +128,7 @@ def regenerate(request: HttpRequest, session: Session, seq: int) -> Session:
 
 @command
 def fork(request: HttpRequest, session: Session) -> Session:
-    return branches.fork(session, number_in(request.POST, "seq"))
+    return branches.fork(session, number_in(request.POST, "seq"), request.POST.get("preset"))
 
 
 @command
