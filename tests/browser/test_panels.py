@@ -46,6 +46,31 @@ def test_the_meter_opens_into_a_live_breakdown_and_a_chart(server, page, session
     [checkpoint] = server.events(session, "checkpoint")
     expect(page).to_have_url(re.compile(rf"\?at={checkpoint['seq']}$"))
     expect(page.get_by_test_id("checkpoint")).to_be_in_viewport()
+    expect(panel).to_be_visible()
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    panel.get_by_role("link", name="Window 1:").click()
+    expect(panel).to_be_hidden()
+
+
+def test_removing_a_pin_leaves_the_focus_in_the_panel(page, session, panel):
+    page.get_by_role("button", name="Pin", exact=True).last.click()
+    open_panel(page, "Notes")
+    panel.get_by_role("button", name="Remove the pin").press("Enter")
+    expect(panel).to_be_focused()
+
+
+def test_catching_up_keeps_what_is_being_typed(page, session, panel, dialog):
+    open_panel(page, "Notes")
+    panel.get_by_role("button", name="Add a note").click()
+    dialog.get_by_label("Text").fill("Half a thought")
+    old = page.locator("#transcript").element_handle()
+    # How the server closes the socket of a page that has fallen far behind.
+    page.evaluate("htmx.trigger('#live', 'htmx:wsClose', {event: {code: 4000}})")
+    old.wait_for_element_state("hidden")
+    expect(dialog.get_by_label("Text")).to_have_value("Half a thought")
+    expect(dialog.get_by_label("Text")).to_be_focused()
+    expect(panel).to_be_visible()
 
 
 def test_a_note_that_changes_under_an_edit_loses_neither_side(
@@ -130,3 +155,17 @@ def test_a_sessions_settings_reach_the_provider(server, page, session, panel, pr
     panel.get_by_role("button", name="Files").click()
     expect(panel).to_contain_text("No files yet")
     axe(page)
+
+
+def test_the_picker_and_the_settings_do_not_undo_each_other(page, panel):
+    meter = page.get_by_test_id("context-meter")
+    page.get_by_role("button", name="More settings").click()
+    panel.get_by_label("Window, in tokens").fill("5000")
+    panel.get_by_role("button", name="Save").click()
+    expect(page.get_by_label("Window", exact=True)).to_have_value("5000")
+
+    page.get_by_label("Window", exact=True).select_option("4096")
+    expect(meter).to_have_attribute("aria-valuemax", "4096")
+    panel.get_by_label("Your instructions").fill("Be brief")
+    panel.get_by_role("button", name="Save").click()
+    expect(panel.get_by_label("Window, in tokens")).to_have_value("4096")

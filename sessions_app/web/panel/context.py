@@ -15,6 +15,7 @@ from sessions_app.web.access import session_for
 from sessions_app.web.form_base import Form, WindowField
 
 from . import charts
+from .editing import fresh_picker
 
 
 class WindowForm(Form):
@@ -34,7 +35,8 @@ def panel(request: HttpRequest, session_id: UUID) -> HttpResponse:
     if form.is_valid():
         with form.refusals_beside("context_window"):
             session = actions.configure(session, **form.cleaned_data)
-    return render(request, "panel/context.html", {"form": form, **_usage(session)})
+    context = {"form": form, **_usage(session)}
+    return render(request, "panel/context.html", context | fresh_picker(request, session))
 
 
 def live_part(request: HttpRequest, session_id: UUID, template: str) -> HttpResponse:

@@ -13,6 +13,8 @@ from sessions_app.models import Session
 from sessions_app.web.access import session_for, user_of
 from sessions_app.web.form_base import Form, LongText, WindowField
 
+from .editing import fresh_picker
+
 PROVIDER_DEFAULT = _("The provider's default")
 # The settings that can leave a window with no room for a conversation, likeliest first.
 SIZING = ("instructions", "context_window", "other_model", "model", "output_limit")
@@ -24,14 +26,18 @@ def _optional_choice(name: str, label: Any, **options: Any) -> forms.ChoiceField
 
 
 class SessionForm(Form):
-    model = forms.ChoiceField(label=_("Model"), required=False)
+    # The picker can change the model and the window while this form is open, so each is compared
+    # with what the form showed.
+    model = forms.ChoiceField(label=_("Model"), required=False, show_hidden_initial=True)
     other_model = forms.CharField(
         label=_("Or another model"),
         required=False,
         max_length=300,
         widget=forms.TextInput({"placeholder": "provider:name"}),
     )
-    context_window = WindowField(help_text=_("Leave it empty for all that the model takes."))
+    context_window = WindowField(
+        help_text=_("Leave it empty for all that the model takes."), show_hidden_initial=True
+    )
     instructions = LongText(
         label=_("Your instructions"),
         rows=5,
@@ -81,4 +87,4 @@ def panel(request: HttpRequest, session_id: UUID) -> HttpResponse:
             session = actions.configure(session, **form.changes)
             form, saved = SessionForm(None, session, is_owner), True
     context = {"session": session, "form": form, "saved": saved}
-    return render(request, "panel/settings.html", context)
+    return render(request, "panel/settings.html", context | fresh_picker(request, session))
