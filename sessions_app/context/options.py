@@ -91,7 +91,7 @@ class Options(Value, frozen=True, kw_only=True):
     ] = 0.1
     retain_tokens: Annotated[
         Annotated[int, Meta(ge=0, le=10_000_000)] | None,
-        _option("The tail's size in tokens, in place of retain_ratio.", "0 to 10,000,000, or none"),
+        _option("The tail's size in tokens, in place of its share.", "0 to 10,000,000, or none"),
     ] = None
     handoff_max_chars: Annotated[
         int,

@@ -100,7 +100,7 @@ OPTIONS = (
     gettext_noop("above 0 and below 0.9"),
     gettext_noop("The share of the window that the verbatim tail may take."),
     gettext_noop("0 to 0.4"),
-    gettext_noop("The tail's size in tokens, in place of retain_ratio."),
+    gettext_noop("The tail's size in tokens, in place of its share."),
     gettext_noop("0 to 10,000,000, or none"),
     gettext_noop("The longest handoff. A small window allows less."),
     gettext_noop("1 to 200,000"),

@@ -140,7 +140,21 @@ for (const type of ["htmx:responseError", "htmx:sendError"]) {
 // Icons have only their name to explain them.
 on("pointerover", ".icon[aria-label]", (button) => (button.title = button.ariaLabel));
 
-on("click", "[data-close]", (button) => (panel.contains(button) ? closePanel() : dialog.close()));
+function mayDiscard(sheet) {
+  const edited = [...sheet.querySelectorAll("textarea")].some((text) => text.value !== text.defaultValue);
+  return !edited || confirm(toast.dataset.discard);
+}
+
+on("click", "[data-close]", (button) => {
+  if (panel.contains(button)) mayDiscard(panel) && closePanel();
+  else if (mayDiscard(dialog)) dialog.close();
+});
+dialog.addEventListener("cancel", (event) => mayDiscard(dialog) || event.preventDefault());
+document.addEventListener("htmx:confirm", (event) => {
+  const { target, verb, triggeringEvent } = event.detail;
+  const replacesPanel = target === panel && verb === "get" && triggeringEvent?.type === "click";
+  if (replacesPanel && !mayDiscard(panel)) event.preventDefault();
+});
 document.addEventListener("close-dialog", () => dialog.close());
 document.addEventListener("close-panel", closePanel);
 dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
@@ -150,7 +164,7 @@ document.addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.isComposing || covered) return;
   const cancel = event.target.closest(".editor")?.querySelector("[data-cancel-edit]");
   if (cancel) cancel.click();
-  else closePanel();
+  else if (mayDiscard(panel)) closePanel();
 });
 
 markCurrentSession();

@@ -169,3 +169,27 @@ def test_the_picker_and_the_settings_do_not_undo_each_other(page, panel):
     panel.get_by_label("Your instructions").fill("Be brief")
     panel.get_by_role("button", name="Save").click()
     expect(panel.get_by_label("Window, in tokens")).to_have_value("4096")
+
+
+def test_unsaved_text_is_discarded_only_after_a_question(page, session, panel, dialog):
+    agrees, asked = False, []
+
+    def answer(question):
+        asked.append(question.message)
+        question.accept() if agrees else question.dismiss()
+
+    page.on("dialog", answer)
+    open_panel(page, "Settings")
+    panel.locator("textarea").fill("Answer in French")
+    panel.get_by_role("button", name="Files", exact=True).click()
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="New window…").click()
+    dialog.locator("textarea").fill("Go on with chapter two")
+    page.keyboard.press("Escape")
+    expect(dialog.locator("textarea")).to_have_value("Go on with chapter two")
+    expect(panel.locator("textarea")).to_have_value("Answer in French")
+
+    agrees = True
+    dialog.get_by_role("button", name="Cancel").click()
+    expect(dialog).to_be_hidden()
+    assert asked == ["Discard what you typed here?"] * 4
