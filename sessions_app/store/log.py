@@ -93,8 +93,7 @@ class Log:
             models.Event.objects.bulk_create(self._rows)
             digests = [e.file.digest for e in self._appended if isinstance(e, FileWrite)]
             search.add(session, self._appended, files.texts(session, digests))
-            if self._unindexed:
-                search.remove(session, self._unindexed)
+            search.remove(session, self._unindexed)
         changed = [
             name for name in _COLUMNS if getattr(session, name) != getattr(self._before, name)
         ]

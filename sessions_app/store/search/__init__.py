@@ -1,14 +1,13 @@
 """Ranked search over what was said in sessions. docs/search.md describes it."""
 
 from .finding import Hit, find, find_everywhere, find_related, rank_texts
-from .index import add, drop, remove
+from .index import add, remove
 from .passages import role_of, text_of
 from .query import highlight
 
 __all__ = [
     "Hit",
     "add",
-    "drop",
     "find",
     "find_everywhere",
     "find_related",

@@ -97,6 +97,11 @@ def _listed(numbers: Iterable[int]) -> str:
     return ",".join(f"{number:d}" for number in numbers) or "NULL"
 
 
+def _among(seqs: Collection[int]) -> str:
+    """Given only the list, PostgreSQL reads all of a session that it has no statistics for."""
+    return f"seq BETWEEN {min(seqs):d} AND {max(seqs):d} AND seq IN ({_listed(seqs)})"
+
+
 def add(session: Session, events: Iterable[Event], texts: Mapping[str, str] = {}) -> None:
     """Index events within their append's transaction. `texts` has files' text, by digest."""
     passages = (passage for event in events for passage in passages_of(event, texts))
@@ -129,20 +134,16 @@ def _delete(session: Session, condition: str) -> None:
     _run(f"DELETE FROM search_passage WHERE {condition}", session.pk.hex)
 
 
-def remove(session: Session, seqs: Iterable[int]) -> None:
-    if seqs := list(seqs):
-        _delete(session, f"{_OF_SESSION} AND seq IN ({_listed(seqs)})")
-
-
-def drop(session: Session) -> None:
-    _delete(session, _OF_SESSION)
-    _run("DELETE FROM search_session WHERE session_id = %s", session.pk.hex)
+def remove(session: Session, seqs: Collection[int]) -> None:
+    if seqs:
+        _delete(session, f"{_OF_SESSION} AND {_among(seqs)}")
 
 
 @receiver(post_delete, sender=Session)
 def _drop_with_session(instance: Session, **kwargs: Any) -> None:
     """Stands in for a foreign key, as when a user is deleted with their sessions."""
-    drop(instance)
+    _delete(instance, _OF_SESSION)
+    _run("DELETE FROM search_session WHERE session_id = %s", instance.pk.hex)
 
 
 def session_scope(session: Session) -> Scope:
@@ -179,8 +180,8 @@ def ids_of(scope: Scope, seqs: Collection[int]) -> set[int]:
     if not seqs:
         return set()
     rows = _run(
-        "SELECT id FROM search_passage "
-        f"WHERE session IN ({_listed(scope.sessions)}) AND seq IN ({_listed(seqs)})"
+        f"SELECT id FROM search_passage WHERE session IN ({_listed(scope.sessions)}) "
+        f"AND {_among(seqs)}"
     )
     return {id for (id,) in rows}
 
