@@ -38,7 +38,11 @@ def within(message: M, max_tokens: int, setup: Setup) -> M:
     elif not tokens.fits(message.visible, max(max_tokens, SMALLEST_EXCERPT)):
         shown = excerpt(message.text, max_tokens, seq=seq, length=message.length)
         if isinstance(message, User) and message.files:
-            shown += "\n\n" + prompts.attached(message.files)
+            # The documents stand before this line, and get what the user's own words leave.
+            attached = prompts.attached(message.files)
+            documents = (message.shown or "").rpartition(attached)[0].rstrip()
+            documents = excerpt(documents, max_tokens - tokens.count(attached + shown))
+            shown = "\n\n".join(filter(None, [documents, attached, shown]))
         message = replace(message, shown=shown)
     return tokens.priced(message)
 

@@ -42,6 +42,7 @@ HOUSEKEEPING_TOOLS = frozenset({"new_context", "get_context_remaining", "notes",
 WINDOW_TOPICS = ("open", "level", "reminder", "last_chance")
 # A reply this long is work in itself, as a chapter of a story is.
 SUBSTANTIAL_CHARS = 600
+FEW_MESSAGES = 8
 
 Change = NoteWrite | Plan | Pin | Unpin
 
@@ -199,8 +200,8 @@ class State:
 
     def _goes_on_with(self, message: User) -> bool:
         request, turn = self.standing.request, self.standing.turn
-        if turn == "unfit" and any(earlier.images for earlier in request):
-            return False  # Text can be excerpted until it fits, and images cannot.
+        if turn == "unfit" and (len(request) > FEW_MESSAGES or any(m.images for m in request)):
+            return False  # A few texts can be excerpted until they fit. These might never.
         return turn == "halted" or (self.can_continue and (message.is_short or message.steer))
 
     def _dequeue(self, event: Delivery | Withdrawal) -> None:

@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import pytest
 
+from sessions_app.agent.attachments import read_upload
 from tests.chat import words
 from tests.provider import call, fail, overflow, say
 
@@ -152,3 +153,11 @@ def test_an_absurd_usage_report_does_not_jam_the_session(chat, provider):
     chat.send("Hello")
     chat.send("Again")
     assert chat.events()[-1].text == "OK"
+
+
+def test_an_attached_document_is_excerpted_for_the_retry_and_not_dropped(new_chat, provider):
+    provider.script(overflow(window=4096))
+    document = read_upload("a.txt", f"START {words(4000)} END".encode())
+    new_chat(preset="minimal").send("Summarise it", attachments=[document])
+    retry = provider.requests[1].messages[-1].text
+    assert all(part in retry for part in ("START", "left out here", "END", "Summarise it"))
