@@ -85,7 +85,7 @@ def measure(size, others):
         assert search.find(session, query)
 
     def recalled(text):
-        recall(session, state, User(text=text), 1_000)
+        recall(session, state, User(text=text, seq=state.seq), 1_000)
 
     def append(text):
         with editing(session.pk) as log:
