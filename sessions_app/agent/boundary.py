@@ -7,6 +7,7 @@ from sessions_app.context import notices
 from sessions_app.context.events import Delivery, Notice, Pause, Reason
 from sessions_app.context.meter import is_due
 from sessions_app.context.parts import ToolSpec
+from sessions_app.context.room import request_can_take
 from sessions_app.context.state import State
 from sessions_app.store.log import Log
 
@@ -79,8 +80,11 @@ def _deliver(log: Log) -> None:
     if state.standing.queue_held or (state.reset and not state.running):
         return
     for message in state.standing.queue:
-        if message.steer or not state.running:
-            log.append(Delivery(message_seq=message.seq))
+        if state.running and not message.steer:
+            continue
+        if state.running and not request_can_take(state, message):
+            break  # It waits, and opens a later turn.
+        log.append(Delivery(message_seq=message.seq))
 
 
 def _limit_reached(state: State) -> str:

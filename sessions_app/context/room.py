@@ -2,7 +2,8 @@
 
 from .budget import budget_for
 from .errors import Refused
-from .events import Setup
+from .events import Setup, User
+from .excerpt import SMALLEST_EXCERPT
 from .parts import Value
 from .state import State
 from .tokens import count
@@ -49,6 +50,15 @@ def room_in(state: State) -> Room:
         summary=min(max((target - pinned) // 2, most // 6), MAX_SUMMARY_TOKENS),
         recall=int(budget.recall_tokens / scale),
     )
+
+
+def request_can_take(state: State, steering: User) -> bool:
+    """Whether the open request would still fit a fresh window, excerpted as far as it can be."""
+    smallest = sum(
+        min(message.tokens, SMALLEST_EXCERPT + sum(image.tokens for image in message.images))
+        for message in (*state.standing.request, steering)
+    )
+    return smallest <= room_in(state).most * 2 // 3
 
 
 def check_prefix_fits(setup: Setup) -> None:

@@ -157,3 +157,22 @@ def test_a_handoff_typed_after_stop_holds_for_the_next_turn(chat, provider):
     chat.compact("MY-HANDOFF")
     chat.send(words(60))
     assert "MY-HANDOFF" in chat.events("checkpoint")[1].text
+
+
+@pytest.mark.parametrize("preset", ["standard-rollover", "standard"])
+def test_more_steering_than_a_window_holds_waits_for_the_next_turn(new_chat, provider, preset):
+    chat, hold = new_chat(preset=preset, context_window=4096), threading.Event()
+    provider.window = 4096
+    provider.script(calls(call("todo_write", todos=[]), text="Let me plan.", hold=hold))
+    chat.post("Begin")
+    provider.wait_for(1)
+    tags = [f"steer-{number:02}" for number in range(45)]
+    for tag in tags:
+        chat.post(words(120, tag), steer=True)
+    hold.set()
+    chat.wait()
+    assert not chat.events("error")
+    assert [event.message_seq for event in chat.events("delivery")] == [
+        event.seq for event in chat.events("user")[1:]
+    ]
+    assert all(any(tag in request.text for request in provider.requests) for tag in tags)
