@@ -88,6 +88,8 @@ class Command(AppCommand):
 
 
 def _read_prompt(given: str) -> str:
+    if given == "-" and sys.stdin is None:
+        raise Refused("Standard input is closed. Pipe the message in, or give it as an argument.")
     try:
         return sys.stdin.buffer.read().decode("utf-8-sig") if given == "-" else given
     except UnicodeDecodeError as error:
